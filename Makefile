@@ -142,8 +142,8 @@ screenshots: browser
 	.venv/bin/python -m scripts.report_screenshots
 
 lock:
-	.venv/bin/uv pip compile pyproject.toml --extra lab --extra programs --group dev --universal \
-		--quiet --python-version 3.11 --no-annotate --custom-compile-command "make lock" \
+	.venv/bin/uv pip compile pyproject.toml --extra clang --extra lab --extra programs --group dev \
+		--universal --quiet --python-version 3.11 --no-annotate --custom-compile-command "make lock" \
 		--system-certs --output-file requirements-dev.txt
 
 .venv/bin/pip:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from enum import IntEnum
 from typing import Any, Self
 
+INSTALL_CLANG = "Clang comes with gpuwidget's clang extra: `pip install '.[clang]'` in its folder."
+
 
 class Status(IntEnum):
     """The status codes that gpuwidget itself reports, each with CUDA's wording."""

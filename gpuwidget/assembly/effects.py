@@ -46,6 +46,7 @@ _TRACING = "bitwise blame factors judge pack recall remember sight smear spread 
 # A key is an opcode, or an opcode with the modifier that changes what it does.
 _GROUPS = {
     f"{_ARITHMETIC} {_TRACING} prefetch prefetchu trap brkpt fault ballot tally texel": Effect.NONE,
+    "libm": Effect.NONE,
     "tap": Effect.PER_LANE,
     "ld ldu": Effect.LOADS,
     "st": Effect.STORES,

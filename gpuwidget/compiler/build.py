@@ -8,13 +8,12 @@ import os
 import re
 from collections.abc import Sequence
 
-from gpuwidget.compiler import nvrtc
 from gpuwidget.compiler.cache import DiskCache
-from gpuwidget.compiler.headers import toolchain_identity
+from gpuwidget.compiler.headers import own_identity
 from gpuwidget.compiler.hints import OLD_VOTES, hints_for
-from gpuwidget.compiler.nvrtc import Binary
 from gpuwidget.compiler.returns import mark_returns
 from gpuwidget.compiler.sources import SOURCE_NAME, Source, text_source
+from gpuwidget.compiler.toolchain import Binary, RejectedSource
 from gpuwidget.compiler.unset_reads import note_unset_reads
 from gpuwidget.compiler.workspace import Workspace, workspace
 from gpuwidget.errors import CompileError
@@ -24,7 +23,7 @@ _INCLUDED = re.compile(r'include[ \t(]*(?:["<]([^">\n]*)[">])?')
 _VOTE_WITHOUT_MASK = re.compile(rb"\bvote\.(?:all|any|ballot)\.")
 _OLD_VOTES = ("__all", "__any", "__ballot")
 
-_cache = DiskCache("nvrtc")
+_cache = DiskCache("kernels")
 
 
 def build(
@@ -40,9 +39,10 @@ def build(
     Parameters
     ----------
     architecture
-        ``compute_80`` and the like give PTX; ``sm_80`` and the like give a CUBIN.
+        ``compute_80`` and the like give PTX; ``sm_80`` and the like give what a card
+        loads, which from NVRTC is a CUBIN.
     options
-        More for NVRTC than the source has, exactly as NVRTC takes them.
+        More than the source has, as NVRTC spells them.
     expressions
         Template instances to build, such as ``reduce<float, 256>``.
     debug
@@ -59,7 +59,7 @@ def build(
     flags = ["--device-debug" if debug else "--generate-line-info", *options]
     try:
         binary = _Build(source, architecture, flags, expressions, debug).run()
-    except nvrtc.RejectedSource as rejection:
+    except RejectedSource as rejection:
         log = str(rejection).strip()
         lines = sorted({int(line) for line in _ERROR_LINE.findall(log)})
         message = "\n\n".join([log.replace(SOURCE_NAME, source.name), *hints_for(log)])
@@ -80,7 +80,7 @@ class _Build:
             options = self.source.options
             recipe = self.architecture, self.flags, [*self.expressions], options.macros
             inputs = self.source.code, options.others, self._included(files)
-            key = repr((toolchain_identity(), recipe, inputs))
+            key = repr((files.toolchain.identity(), own_identity(), recipe, inputs))
             if self._is_overtaken(files):
                 return self.run()
             if entry := _cache.get(key):

@@ -20,12 +20,13 @@ _CUDA_12_WHEELS = {"runtime": "runtime-cu12", "cccl": "cccl-cu12", "crt": "nvcc-
 
 
 @functools.cache
-def toolchain_identity() -> str:
-    """Changes with NVRTC, with NVIDIA's headers, and with the headers and code of this package."""
+def own_identity() -> str:
+    """Changes with the headers and the code of this package."""
     digest = hashlib.sha256()
-    for file in sorted([*OWN_FOLDER.glob("*/*"), *OWN_FOLDER.parent.glob("*.py")]):
-        digest.update(file.read_bytes())
-    return repr((nvrtc.version(), [*include_directories().values()], digest.hexdigest()))
+    for file in sorted(OWN_FOLDER.parent.rglob("*")):
+        if file.suffix != ".pyc" and file.is_file():
+            digest.update(file.read_bytes())
+    return digest.hexdigest()
 
 
 @functools.cache

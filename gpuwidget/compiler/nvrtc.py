@@ -7,24 +7,11 @@ import ctypes
 import functools
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from importlib import metadata
 from typing import Any
 
-from gpuwidget.errors import CompileError
-
-
-@dataclass(frozen=True)
-class Binary:
-    """PTX or a CUBIN, the symbol of each name expression, and the compiler's warnings."""
-
-    image: bytes
-    symbols: dict[str, str]
-    log: str
-
-
-class RejectedSource(Exception):
-    """NVRTC refused the source or an option; the message is its log."""
+from gpuwidget.compiler.toolchain import Binary, RejectedSource
+from gpuwidget.errors import INSTALL_CLANG, CompileError
 
 
 @functools.cache
@@ -37,13 +24,13 @@ def _bindings() -> Any:
         nvrtc.nvrtcVersion()
     except (ImportError, OSError, RuntimeError) as cause:
         remedy = (
-            "NVIDIA does not publish it for macOS: run gpuwidget in a Linux container, such as "
-            "the one in its .devcontainer folder. Logs and the tensor views work without it."
+            "NVIDIA does not publish it for macOS, where Clang takes its place."
             if sys.platform == "darwin"
-            else "Install it with `pip install cuda-bindings nvidia-cuda-nvrtc`."
+            else "Install it with `pip install cuda-bindings nvidia-cuda-nvrtc`, or use Clang."
         )
         raise CompileError(
-            f"Kernels cannot be compiled, because NVRTC did not load ({cause}). {remedy}"
+            f"Kernels cannot be compiled, because NVRTC did not load ({cause}). {remedy} "
+            f"{INSTALL_CLANG}"
         ) from cause
     return nvrtc
 

@@ -7,11 +7,11 @@ import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from gpuwidget.compiler import nvrtc
 from gpuwidget.compiler.expansion import Expansion, Token, render
 from gpuwidget.compiler.kept_headers import KeptHeaders
 from gpuwidget.compiler.outline import Declaration, outline, tokens_of, walk
 from gpuwidget.compiler.sources import Source
+from gpuwidget.compiler.toolchain import RejectedSource
 from gpuwidget.compiler.workspace import workspace
 from gpuwidget.errors import CompileError
 
@@ -75,7 +75,7 @@ class OwnCode:
             with workspace(source, self._architecture, bare=bare, emptied=emptied) as files:
                 expansion = files.expand()
                 self.declarations = outline(expansion.tokens(files.own_names(expansion)))
-        except nvrtc.RejectedSource as rejection:
+        except RejectedSource as rejection:
             raise CompileError(str(rejection).strip()) from None
         return expansion
 

@@ -11,6 +11,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from gpuwidget.compiler.choice import chosen_compiler
 from gpuwidget.compiler.kept_headers import KeptHeaders
 from gpuwidget.compiler.options import Options, sort_options
 
@@ -32,6 +33,8 @@ class Source:
     rewritten: str | None = None
     """Code to compile in place of the text, whose ``#line`` directives refer to the text."""
     headers: KeptHeaders = field(default_factory=KeptHeaders)
+    compiler: str = field(default_factory=chosen_compiler)
+    """All its builds use the one that was chosen when it was read."""
 
     @property
     def code(self) -> str:

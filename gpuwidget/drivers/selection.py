@@ -7,6 +7,7 @@ import threading
 import warnings
 from typing import Any
 
+from gpuwidget.compiler.choice import choose_compiler
 from gpuwidget.drivers.contract import Backend, Context, Driver
 from gpuwidget.drivers.nvidia.probe import CardUnusable, card_is_present, start_driver
 from gpuwidget.drivers.settings import Settings, parse_arguments, read_settings
@@ -28,6 +29,7 @@ def configure(
     backend: str | None = None,
     virtual_devices: int | None = None,
     virtual_memory: int | str | None = None,
+    compiler: str | None = None,
 ) -> None:
     """Choose the back end from Python, before first use. This overrides the environment.
 
@@ -38,10 +40,14 @@ def configure(
         How many devices the virtual GPU has.
     virtual_memory : int or str
         The memory of each, in bytes or as in ``"512MiB"``.
+    compiler : {"auto", "nvrtc", "clang"}
+        This may change at any time. A module keeps the compiler that first built it.
     """
     wanted = parse_arguments(
         backend=backend, virtual_devices=virtual_devices, virtual_memory=virtual_memory
     )
+    if compiler is not None:
+        choose_compiler(compiler)
     with _lock:
         if _settings is None or _driver is None:
             _overrides.update(wanted)

@@ -11,6 +11,7 @@ from typing import Any
 
 from gpuwidget import dtypes
 from gpuwidget.compiler import SOURCE_NAME, nvrtc
+from gpuwidget.compiler.toolchain import RejectedSource
 from gpuwidget.cuda.interrupts import uninterrupted
 from gpuwidget.emulation import bindings, compilers
 from gpuwidget.emulation.known_images import KnownImages
@@ -55,7 +56,7 @@ class _Program:
         """Empty if that fails."""
         given = (each for each in self.options if each not in _DEBUGGING)
         options = [*(each for each in given if not _ARCHITECTURE.match(each)), *more]
-        with contextlib.suppress(nvrtc.RejectedSource, CompileError, UnicodeError):
+        with contextlib.suppress(RejectedSource, CompileError, UnicodeError):
             recipe = self.source, self.name, architecture, options, self.expressions, self.headers
             return nvrtc.compile_program(*recipe).image
         return b""

@@ -15,6 +15,7 @@ from typing import NamedTuple
 from gpuwidget.compiler import cpp_types, nvrtc
 from gpuwidget.compiler.cache import DiskCache
 from gpuwidget.compiler.dwarf import DebugInfo, Entry, text_of, type_of
+from gpuwidget.compiler.toolchain import RejectedSource
 from gpuwidget.dtypes import DType
 from gpuwidget.errors import CompileError
 
@@ -107,7 +108,7 @@ def _read(text: str, folders: Iterable[Path], supported: Collection[str]) -> Api
     options = ["--device-debug", "-default-device", "-w", *(f"-I{folder}" for folder in folders)]
     try:
         ptx = nvrtc.compile_program(source, "api.cu", "compute_80", options, (), _C_HEADERS).image
-    except nvrtc.RejectedSource as rejection:
+    except RejectedSource as rejection:
         raise CompileError(f"NVRTC cannot read CUDA's headers.\n\n{rejection}") from None
 
     declared = DebugInfo(ptx.decode()).declarations()

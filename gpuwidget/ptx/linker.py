@@ -11,6 +11,7 @@ import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from gpuwidget.assembly.maths import instruction_for
 from gpuwidget.assembly.syntax import (
     TYPE_BITS,
     Address,
@@ -296,6 +297,8 @@ class Program:
                 self._emit(f"mov.b{cell.bits}", value, cell, line=at)
         elif callee.name in SERVICES:
             self._emit(f"service.{callee.name.lstrip('_')}", outputs, inputs, line=at)
+        elif spelling := instruction_for(callee.name):
+            self._emit(spelling, *outputs.items, *inputs.items, line=at)
         elif is_device_call(callee.name):
             code = Writer(at, self._numbers)
             write_device_call(callee.name, outputs.items, inputs.items, code)

@@ -11,6 +11,7 @@ from gpuwidget.ptx.instructions import (  # noqa: F401  Importing them fills the
     convert,
     floating,
     integer,
+    libm,
     matrix,
     memory,
     system,

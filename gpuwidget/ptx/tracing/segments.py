@@ -12,7 +12,7 @@ from gpuwidget.ptx.tracing.sites import Segment
 
 _FLOPS = {
     **dict.fromkeys(("add", "sub", "mul", "div", "rcp", "sqrt", "rsqrt"), 1),
-    **dict.fromkeys(("ex2", "lg2", "sin", "cos", "tanh"), 1),
+    **dict.fromkeys(("ex2", "lg2", "sin", "cos", "tanh", "libm"), 1),
     **dict.fromkeys(("fma", "mad"), 2),
 }
 _UNITS = {"f64": "float64", "f32": "float32", "tf32": "tf32", "f16": "float16", "bf16": "bfloat16"}

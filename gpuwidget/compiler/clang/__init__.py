@@ -1,0 +1,1 @@
+"""Clang, from the ziglang wheel, with device headers of gpuwidget's own."""

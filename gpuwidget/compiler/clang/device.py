@@ -1,0 +1,72 @@
+"""Build the device's side of a CUDA source with Clang: to LLVM's IR, and from that to PTX."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from gpuwidget.compiler.clang import llvm_ir, wheel
+
+HEADERS = Path(__file__).with_name("include")
+"""The folder of <cuda_fp16.h> and its like."""
+BUILT_INS = HEADERS / "gpuwidget_device" / "all.h"
+"""What every source includes first. Beside a host's C library, define ``__GW_HAS_HOST_CODE``."""
+
+# The oldest PTX that each architecture can have, since a driver refuses any newer than itself.
+PTX_VERSIONS = {75: 80, 80: 80, 86: 80, 87: 80, 89: 80, 90: 80, 100: 86, 103: 88, 120: 87, 121: 88}
+
+# An installed toolkit is not looked for, since its release would change what Clang makes.
+LANGUAGE = ("-x", "cuda", "-nocudainc", "-nocudalib", f"--cuda-path={HEADERS}")
+_DEBUG_PASSES = {"sroa", "globaldce"}
+
+
+def capability_of(architecture: str) -> str:
+    return architecture.partition("_")[2]
+
+
+def device_flags(architecture: str) -> list[str]:
+    """For the device's pass, whether it is to preprocess or to compile."""
+    gpu = f"--cuda-gpu-arch=sm_{capability_of(architecture)}"
+    return [*LANGUAGE, "--cuda-device-only", gpu, f"--cuda-feature={_ptx(architecture)}"]
+
+
+def compile_device(arguments: Sequence[str], architecture: str, debug: bool) -> tuple[str, str]:
+    """The PTX and the warnings. `arguments` name the source, its headers and the host.
+
+    A debug build is not optimised, but its variables are in registers, like those of nvcc -G.
+    """
+    level = ["-O0", "-g", "-Xclang", "-disable-O0-optnone"] if debug else ["-O3"]
+    level += ["-fstandalone-debug"] if debug else ["-gline-tables-only"]
+    code, log = wheel.run([*device_flags(architecture), *level, *arguments, *_TO_IR])
+    if debug:
+        others = ",".join(sorted(_passes() - _DEBUG_PASSES))
+        promoting = ["-O1", "-mllvm", f"-opt-disable={others}", "-emit-llvm"]
+        code = _from_ir(llvm_ir.prepared_for_debugging(code), architecture, promoting)
+    generating = ["-O0" if debug else "-O3", "-disable-llvm-passes", "-S"]
+    return _from_ir(code, architecture, generating), log
+
+
+_TO_IR = ("-S", "-emit-llvm", "-o", "-")
+
+
+def _ptx(architecture: str) -> str:
+    number = re.match(r"\d*", capability_of(architecture))
+    return f"+ptx{PTX_VERSIONS.get(int((number and number[0]) or 0), 80)}"
+
+
+def _from_ir(code: str, architecture: str, flags: Sequence[str]) -> str:
+    return wheel.run([*_back_end(architecture), *flags, "-x", "ir", "-", "-o", "-"], code)[0]
+
+
+def _back_end(architecture: str) -> list[str]:
+    target = ["-triple", "nvptx64-nvidia-cuda", "-target-cpu", f"sm_{capability_of(architecture)}"]
+    return ["-cc1", *target, "-target-feature", _ptx(architecture)]
+
+
+@functools.cache
+def _passes() -> frozenset[str]:
+    """Clang cannot be told which passes to run, only which of its usual ones not to."""
+    pipeline = _from_ir("", "sm_80", ["-O1", "-emit-llvm", "-mllvm", "-print-pipeline-passes"])
+    return frozenset(re.findall(r"[\w-]+", re.sub(r"<.*?>", "", pipeline)))

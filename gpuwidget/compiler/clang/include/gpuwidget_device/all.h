@@ -1,0 +1,15 @@
+// What every CUDA source has without an #include. It needs no C library, and serves the host's
+// pass over a whole program as well as the device's.
+#pragma once
+#pragma clang system_header
+
+#include "keywords.h"
+#include "vectors.h"
+#include "indices.h"
+#include "c_library.h"
+#include "integers.h"
+#include "floats.h"
+#include "maths.h"
+#include "memory.h"
+#include "atomics.h"
+#include "warps.h"

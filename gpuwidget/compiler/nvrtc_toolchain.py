@@ -1,0 +1,56 @@
+"""NVRTC, with NVIDIA's headers."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from gpuwidget.compiler import nvrtc
+from gpuwidget.compiler.headers import OWN_FOLDER, include_directories
+from gpuwidget.compiler.standard_headers import STANDARD_HEADERS
+from gpuwidget.compiler.toolchain import Binary, Job, RejectedSource, Toolchain, stand_ins_folder
+
+
+class Nvrtc(Toolchain):
+    makes_cubins = True
+
+    def describe(self) -> str:
+        return "NVRTC {}.{}".format(*nvrtc.version())
+
+    def architectures(self) -> tuple[int, ...]:
+        return nvrtc.architectures()
+
+    def identity(self) -> str:
+        return repr((self.describe(), [*include_directories().values()]))
+
+    def library_folders(self) -> Sequence[Path]:
+        return OWN_FOLDER, *include_directories()
+
+    def stand_ins(self) -> Mapping[str, str]:
+        return STANDARD_HEADERS
+
+    def compile(self, job: Job, expressions: Sequence[str]) -> Binary:
+        libraries = () if job.is_bare else self.library_folders()
+        # NVRTC prefers a header that it is given by name even to one beside the source, so the
+        # stand-ins are files.
+        folders = stand_ins_folder(job.scratch), *job.folders, *libraries, job.last_folder
+        flags = [
+            *job.flags,
+            *(f"--pre-include={name}" for name in job.first_headers),
+            *(f"--include-path={folder}" for folder in folders),
+        ]
+        return nvrtc.compile_program(
+            job.code, str(job.path), job.architecture, flags, expressions, job.named_headers
+        )
+
+    def preprocess(self, job: Job) -> tuple[str, str]:
+        output = job.scratch / "expanded"
+        # NVRTC has no -E or -M, but its front end has.
+        flags = [*job.flags, "-Xcudafe=--preprocess", f"-Xcudafe=--output={output}"]
+        try:
+            log = self.compile(job._replace(flags=flags), ()).log
+        except RejectedSource as rejection:
+            if not output.exists():
+                raise
+            log = str(rejection)
+        return output.read_text("utf-8", "replace"), log
