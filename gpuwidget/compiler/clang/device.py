@@ -29,7 +29,7 @@ def capability_of(architecture: str) -> str:
 def device_flags(architecture: str) -> list[str]:
     """For the device's pass, whether it is to preprocess or to compile."""
     gpu = f"--cuda-gpu-arch=sm_{capability_of(architecture)}"
-    return [*LANGUAGE, "--cuda-device-only", gpu, f"--cuda-feature={_ptx(architecture)}"]
+    return [*LANGUAGE, "--cuda-device-only", gpu, "-fno-strict-aliasing", f"--cuda-feature={_ptx(architecture)}"]
 
 
 def compile_device(arguments: Sequence[str], architecture: str, debug: bool) -> tuple[str, str]:

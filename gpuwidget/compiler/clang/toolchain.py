@@ -8,6 +8,7 @@ from pathlib import Path
 
 from gpuwidget.compiler.clang import device, instances, options, wheel
 from gpuwidget.compiler.clang.diagnostics import missing_header
+from gpuwidget.compiler.clang.stand_ins import STAND_INS
 from gpuwidget.compiler.headers import OWN_FOLDER
 from gpuwidget.compiler.toolchain import Binary, Job, Toolchain, stand_ins_folder
 
@@ -36,7 +37,7 @@ class Clang(Toolchain):
         return OWN_FOLDER, device.HEADERS, *wheel.header_folders()
 
     def stand_ins(self) -> Mapping[str, str]:
-        return {}
+        return STAND_INS
 
     def compile(self, job: Job, expressions: Sequence[str]) -> Binary:
         job = job._replace(code=job.code + instances.pointers_to(expressions))

@@ -13,3 +13,8 @@
 #include "memory.h"
 #include "atomics.h"
 #include "warps.h"
+#include "textures.h"
+// A program includes this itself, once it has the runtime's types.
+#ifndef __GW_HAS_HOST_CODE
+#include "launches.h"
+#endif

@@ -47,3 +47,12 @@
 __GW_ATOMICS("", )
 __GW_ATOMICS(".cta", _block)
 __GW_ATOMICS(".sys", _system)
+
+// For the 16-bit floats, which have headers of their own.
+#define __GW_ATOMIC_PACKED(T, type, Bits, c)                                             \
+  __GW_DEVICE T atomicAdd(T* at, T value) {                                              \
+    Bits old;                                                                            \
+    asm volatile("atom.add.noftz." type " %0, [%1], %2;"                                 \
+                 : "=" #c(old) : "l"(at), #c(__builtin_bit_cast(Bits, value)) : "memory"); \
+    return __builtin_bit_cast(T, old);                                                   \
+  }

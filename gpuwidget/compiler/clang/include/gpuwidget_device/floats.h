@@ -51,15 +51,15 @@ __GW_PTX1(float, __cosf, "cos.approx.f32", f, float, f)
 __GW_PTX1(float, __tanhf, "tanh.approx.f32", f, float, f)
 __GW_PTX1(float, __log2f, "lg2.approx.f32", f, float, f)
 __GW_PTX1(float, exp2f, "ex2.approx.f32", f, float, f)
-__GW_DEVICE float __expf(float x) { return exp2f(x * 1.4426950408889634f); }
-__GW_DEVICE float __exp10f(float x) { return exp2f(x * 3.321928094887362f); }
-__GW_DEVICE float __logf(float x) { return __log2f(x) * 0.6931471805599453f; }
-__GW_DEVICE float __log10f(float x) { return __log2f(x) * 0.3010299956639812f; }
-__GW_DEVICE float __powf(float x, float y) { return exp2f(y * __log2f(x)); }
-__GW_DEVICE float __tanf(float x) { return __fdividef(__sinf(x), __cosf(x)); }
+__GW_MATHS float __expf(float x) { return exp2f(x * 1.4426950408889634f); }
+__GW_MATHS float __exp10f(float x) { return exp2f(x * 3.321928094887362f); }
+__GW_MATHS float __logf(float x) { return __log2f(x) * 0.6931471805599453f; }
+__GW_MATHS float __log10f(float x) { return __log2f(x) * 0.3010299956639812f; }
+__GW_MATHS float __powf(float x, float y) { return exp2f(y * __log2f(x)); }
+__GW_MATHS float __tanf(float x) { return __fdividef(__sinf(x), __cosf(x)); }
 __GW_DEVICE void __sincosf(float x, float* sine, float* cosine) {
   *sine = __sinf(x);
   *cosine = __cosf(x);
 }
-__GW_DEVICE float __frsqrt_rn(float x) { return 1.0 / __builtin_sqrt(x); }
+__GW_MATHS float __frsqrt_rn(float x) { return 1.0 / __builtin_sqrt(x); }
 __GW_DEVICE float fdividef(float x, float y) { return x / y; }

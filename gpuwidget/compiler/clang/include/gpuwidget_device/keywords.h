@@ -26,6 +26,8 @@
 #define __GW_INLINE inline __attribute__((always_inline, nodebug))
 #define __GW_DEVICE __device__ __GW_INLINE
 #define __GW_BOTH __host__ __device__ __GW_INLINE
+// A debug build calls these, so the inspector can tell which of them made a NaN.
+#define __GW_MATHS __device__ inline __attribute__((nodebug))
 
 typedef __SIZE_TYPE__ size_t;
 typedef __PTRDIFF_TYPE__ ptrdiff_t;

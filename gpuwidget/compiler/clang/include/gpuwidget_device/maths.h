@@ -21,12 +21,12 @@ using if_numbers =
   __GW_DEVICE __gw::if_numbers<double, A, B> name(A x, B y) { return name((double)x, (double)y); }
 
 #define __GW_FUNCTION1(name, single, wide)                \
-  __GW_DEVICE float name##f(float x) { return single; }   \
-  __GW_DEVICE double name(double x) { return wide; }      \
+  __GW_MATHS float name##f(float x) { return single; }    \
+  __GW_MATHS double name(double x) { return wide; }       \
   __GW_OVERLOADS1(name)
 #define __GW_FUNCTION2(name, single, wide)                         \
-  __GW_DEVICE float name##f(float x, float y) { return single; }   \
-  __GW_DEVICE double name(double x, double y) { return wide; }     \
+  __GW_MATHS float name##f(float x, float y) { return single; }    \
+  __GW_MATHS double name(double x, double y) { return wide; }      \
   __GW_OVERLOADS2(name)
 #define __GW_BUILTIN1(name) __GW_FUNCTION1(name, __builtin_##name##f(x), __builtin_##name(x))
 #define __GW_BUILTIN2(name) __GW_FUNCTION2(name, __builtin_##name##f(x, y), __builtin_##name(x, y))
@@ -66,9 +66,9 @@ __GW_LIBRARY1(j0) __GW_LIBRARY1(j1) __GW_LIBRARY1(y0) __GW_LIBRARY1(y1)
 __GW_LIBRARY2(atan2) __GW_LIBRARY2(hypot) __GW_LIBRARY2(fmod) __GW_LIBRARY2(remainder)
 __GW_LIBRARY2(nextafter)
 __GW_DECLARE2(pow) __GW_FUNCTION2(pow, __GW_HASTY(pow, x, y), __nv_pow(x, y))
-__GW_DEVICE float pow(float x, int y) { return __nv_powf(x, y); }
+__GW_DEVICE float pow(float x, int y) { return powf(x, y); }
 __GW_EXTERNAL double __nv_exp2(double);
-__GW_DEVICE double exp2(double x) { return __nv_exp2(x); }
+__GW_MATHS double exp2(double x) { return __nv_exp2(x); }
 __GW_OVERLOADS1(exp2)
 
 __GW_DEVICE float fmaf(float x, float y, float z) { return __builtin_fmaf(x, y, z); }
@@ -108,8 +108,8 @@ __GW_FLOAT_EXTREMES(double, float, double, ) __GW_FLOAT_EXTREMES(double, double,
   __GW_EXTERNAL T __nv_ldexp##f(T, int);                                            \
   __GW_EXTERNAL T __nv_jn##f(int, T);                                               \
   __GW_EXTERNAL T __nv_yn##f(int, T);                                               \
-  __GW_DEVICE T ldexp##f(T x, int power) { return __nv_ldexp##f(x, power); }        \
-  __GW_DEVICE T scalbn##f(T x, int power) { return __nv_ldexp##f(x, power); }       \
+  __GW_MATHS T ldexp##f(T x, int power) { return __nv_ldexp##f(x, power); }         \
+  __GW_DEVICE T scalbn##f(T x, int power) { return ldexp##f(x, power); }            \
   __GW_DEVICE T scalbln##f(T x, long power) {                                       \
     return __nv_ldexp##f(x, min(max(power, -9999L), 9999L));                        \
   }                                                                                 \

@@ -50,9 +50,9 @@ __GW_DEVICE double normal_cdf(double x) {
 }
 }
 
-#define __GW_IN_DOUBLE(name, formula)                     \
-  __GW_DEVICE double name(double x) { return formula; }   \
-  __GW_DEVICE float name##f(float x) { return name((double)x); } \
+#define __GW_IN_DOUBLE(name, formula)                            \
+  __GW_MATHS double name(double x) { return formula; }           \
+  __GW_MATHS float name##f(float x) { return name((double)x); }  \
   __GW_OVERLOADS1(name)
 __GW_IN_DOUBLE(sinpi, __gw::sine_of_half_turns(x, 0))
 __GW_IN_DOUBLE(cospi, __gw::sine_of_half_turns(x, 1))
