@@ -14,7 +14,7 @@ Entry: TypeAlias = Any
 """One of pyelftools' debugging information entries."""
 
 _SECTION = re.compile(r"^\s*\.section\s+(\.debug_\w+)\s*\{(.*?)\}", re.M | re.S)
-_DATA = re.compile(r"^\s*\.b(8|16|32|64)\s+([^\n/]+)", re.M)
+_DATA = re.compile(r"^\s*(?:([\w$]+):|\.b(8|16|32|64)\s+([^\n/]+))", re.M)
 _OP_ADDRESS = 3
 _OP_REGISTER = 0x90
 
@@ -22,16 +22,17 @@ _OP_REGISTER = 0x90
 class DebugInfo:
     def __init__(self, ptx: str) -> None:
         self._addresses: dict[str, int] = {}
+        self._offsets: dict[str, int] = {}
         bodies = dict(_SECTION.findall(ptx))
         # The sections that the constructor takes differ between releases of pyelftools.
         sections: dict[str, Any] = dict.fromkeys(inspect.signature(DWARFInfo).parameters)
+        self._locations = self._assemble(bodies.get(".debug_loc", ""))
         for name in ("debug_info", "debug_abbrev"):
             data = self._assemble(bodies.get(f".{name}", ""))
             sections[f"{name}_sec"] = DebugSectionDescriptor(
                 io.BytesIO(data), f".{name}", 0, len(data), 0
             )
         self._dwarf = DWARFInfo(**sections | {"config": DwarfConfig(True, "x64", 8)})
-        self._locations = self._assemble(bodies.get(".debug_loc", ""))
         self._labels = {address: label for label, address in self._addresses.items()}
 
     def declarations(self) -> Iterator[Entry]:
@@ -63,7 +64,11 @@ class DebugInfo:
 
     def _assemble(self, body: str) -> bytes:
         data = bytearray()
-        for bits, items in _DATA.findall(body):
+        for label, bits, items in _DATA.findall(body):
+            if label:
+                # Clang refers to a list of locations by a label, and NVRTC by its offset.
+                self._offsets[label] = len(data)
+                continue
             for item in map(str.strip, items.split(",")):
                 data += (self._number(item) % 2 ** int(bits)).to_bytes(int(bits) // 8, "little")
         return bytes(data)
@@ -73,6 +78,8 @@ class DebugInfo:
             return int(item, 0)
         if item.startswith(".debug_"):
             return int(item.partition("+")[2] or 0)
+        if item in self._offsets:
+            return self._offsets[item]
         return self._addresses.setdefault(item, len(self._addresses) + 1)
 
 
