@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from gpuwidget.compiler.clang import llvm_ir, wheel
@@ -19,6 +19,13 @@ PTX_VERSIONS = {75: 80, 80: 80, 86: 80, 87: 80, 89: 80, 90: 80, 100: 86, 103: 88
 
 # An installed toolkit is not looked for, since its release would change what Clang makes.
 LANGUAGE = ("-x", "cuda", "-nocudainc", "-nocudalib", f"--cuda-path={HEADERS}")
+_FOR_SPEED = ("-O3", "-gline-tables-only", "-mllvm", "-pick-merged-source-locations")
+_FOR_DEBUGGING = (
+    *("-O0", "-g", "-fstandalone-debug", "-ffp-contract=off"),
+    *("-Xclang", "-disable-O0-optnone"),
+)
+_TO_IR = ("-fdebug-compilation-dir=.", "-S", "-emit-llvm", "-o", "-")
+_TO_PTX = ("-disable-llvm-passes", "-fno-dwarf-directory-asm", "-fno-verbose-asm", "-S")
 _DEBUG_PASSES = {"sroa", "globaldce"}
 
 
@@ -32,23 +39,29 @@ def device_flags(architecture: str) -> list[str]:
     return [*LANGUAGE, "--cuda-device-only", gpu, "-fno-strict-aliasing", f"--cuda-feature={_ptx(architecture)}"]
 
 
-def compile_device(arguments: Sequence[str], architecture: str, debug: bool) -> tuple[str, str]:
+def is_users(path: str) -> bool:
+    return not path.startswith((str(HEADERS), str(wheel.executable().parent)))
+
+
+def compile_device(
+    arguments: Sequence[str],
+    architecture: str,
+    debug: bool,
+    is_listed: Callable[[str], bool] = is_users,
+) -> tuple[str, str]:
     """The PTX and the warnings. `arguments` name the source, its headers and the host.
 
     A debug build is not optimised, but its variables are in registers, like those of nvcc -G.
+    Code that is inlined from a file that is not listed belongs to the line that called it.
     """
-    level = ["-O0", "-g", "-Xclang", "-disable-O0-optnone"] if debug else ["-O3"]
-    level += ["-fstandalone-debug"] if debug else ["-gline-tables-only"]
+    level = _FOR_DEBUGGING if debug else _FOR_SPEED
     code, log = wheel.run([*device_flags(architecture), *level, *arguments, *_TO_IR])
     if debug:
         others = ",".join(sorted(_passes() - _DEBUG_PASSES))
         promoting = ["-O1", "-mllvm", f"-opt-disable={others}", "-emit-llvm"]
-        code = _from_ir(llvm_ir.prepared_for_debugging(code), architecture, promoting)
-    generating = ["-O0" if debug else "-O3", "-disable-llvm-passes", "-S"]
-    return _from_ir(code, architecture, generating), log
-
-
-_TO_IR = ("-S", "-emit-llvm", "-o", "-")
+        code = _from_ir(llvm_ir.with_variables_pinned(code), architecture, promoting)
+    code = llvm_ir.attributed_to_callers(code, is_listed)
+    return _from_ir(code, architecture, [level[0], *_TO_PTX]), log
 
 
 def _ptx(architecture: str) -> str:

@@ -2,6 +2,89 @@
 
 from __future__ import annotations
 
+import functools
+import itertools
+import re
+from collections.abc import Callable, Iterator
 
-def prepared_for_debugging(code: str) -> str:
-    return code
+_NODE = re.compile(r"^(!\d+) = (?:distinct )?!DI\w+\((.*)\)$", re.M)
+_PLACE = re.compile(r"(?<=, !dbg )!\d+")
+_BODY = re.compile(r"^define .*?^\}", re.M | re.S)
+_SLOT = re.compile(r"^  (%[\w.]+) = alloca (.+?), align", re.M)
+_DECLARATION = re.compile(r"\s+#dbg_declare\(ptr (%[\w.]+), (!\d+),")
+_STORE = re.compile(r"  store (\w+) (.+), ptr (%[\w.]+), align \d+((?:, !dbg !\d+)?)")
+
+# The constraint and the width of the register that holds each type.
+_REGISTERS = {
+    **dict.fromkeys(("i8", "i16", "half", "bfloat"), ("h", 16)),
+    **dict.fromkeys(("i32", "float"), ("r", 32)),
+    **dict.fromkeys(("i64", "double", "ptr"), ("l", 64)),
+}
+
+
+def attributed_to_callers(code: str, is_listed: Callable[[str], bool]) -> str:
+    """Code that was inlined from a file that is not listed gets the place that called it.
+
+    NVIDIA's compilers name both places in their PTX, and Clang only the innermost.
+    """
+    nodes = dict(_NODE.findall(code))
+
+    @functools.cache
+    def is_in_listed_file(scope: str) -> bool:
+        name = re.match(r'filename: "([^"]*)"', nodes.get(_field(nodes[scope], "file"), ""))
+        return bool(name and is_listed(_unescaped(name[1])))
+
+    @functools.cache
+    def listed_place(place: str) -> str:
+        while place and not is_in_listed_file(_field(nodes[place], "scope")):
+            place = _field(nodes[place], "inlinedAt")
+        return place
+
+    def move(place: re.Match[str]) -> str:
+        return ("inlinedAt" in nodes[place[0]] and listed_place(place[0])) or place[0]
+
+    return _PLACE.sub(move, code)
+
+
+def with_variables_pinned(code: str) -> str:
+    """Ready for the promotion of memory to registers, which would otherwise lose the variables.
+
+    Each value of a scalar gets a register of its own, starting with one that nothing sets, and
+    arrays and structs stay in memory. Only the compiler's own temporaries then melt away.
+    """
+    nodes = dict(_NODE.findall(code))
+    return _BODY.sub(lambda body: "\n".join(_pinned(body[0], nodes)), code)
+
+
+def _pinned(body: str, nodes: dict[str, str]) -> Iterator[str]:
+    types, lines = dict(_SLOT.findall(body)), body.split("\n")
+    variables = {found[1] for found in map(_DECLARATION.match, lines) if found} & {*types}
+    names = (f"%pinned.{number}" for number in itertools.count())
+    for line in lines:
+        if (store := _STORE.match(line)) and store[3] in variables and store[1] in _REGISTERS:
+            kind, value, slot, place = store.groups()
+            (letter, bits), copy = _REGISTERS[kind], next(names)
+            move = f'asm sideeffect "mov.b{bits} $0, $1;", "={letter},{letter}"({kind} {value})'
+            yield f"  {copy} = call {kind} {move}{place}"
+            yield f"  store {kind} {copy}, ptr {slot}{place}"
+            continue
+        yield line
+        if (declaration := _DECLARATION.match(line)) and (slot := declaration[1]) in variables:
+            if (kind := types[slot]) not in _REGISTERS:
+                yield f'  call void asm sideeffect "", "l"(ptr {slot})'
+            elif ", arg: " not in nodes[declaration[2]]:
+                unset = next(names)
+                yield f'  {unset} = call {kind} asm sideeffect "", "={_REGISTERS[kind][0]}"()'
+                yield f"  store {kind} {unset}, ptr {slot}"
+
+
+def _field(node: str, name: str) -> str:
+    found = re.search(rf"\b{name}: (!\d+)", node)
+    return found[1] if found else ""
+
+
+def _unescaped(text: str) -> str:
+    def byte(escape: re.Match[bytes]) -> bytes:
+        return bytes.fromhex(escape[1].decode()) if escape[1] else b"\\"
+
+    return re.sub(rb"\\(?:\\|([0-9A-F]{2}))", byte, text.encode()).decode(errors="replace")

@@ -10,6 +10,7 @@ from gpuwidget.compiler.clang import device, instances, options, wheel
 from gpuwidget.compiler.clang.diagnostics import missing_header
 from gpuwidget.compiler.clang.stand_ins import STAND_INS
 from gpuwidget.compiler.headers import OWN_FOLDER
+from gpuwidget.compiler.sources import SOURCE_NAME
 from gpuwidget.compiler.toolchain import Binary, Job, Toolchain, stand_ins_folder
 
 _KEYWORDS = device.BUILT_INS.with_name("keywords.h")
@@ -42,7 +43,9 @@ class Clang(Toolchain):
     def compile(self, job: Job, expressions: Sequence[str]) -> Binary:
         job = job._replace(code=job.code + instances.pointers_to(expressions))
         is_debug = any(flag in options.DEBUG for flag in job.flags)
-        ptx, log = device.compile_device([*self._arguments(job)], job.architecture, is_debug)
+        # Nothing in the result may depend on the scratch folder's name.
+        arguments = [*self._arguments(job), "-cuid=gpuwidget", f"-fdebug-prefix-map={job.scratch}="]
+        ptx, log = device.compile_device(arguments, job.architecture, is_debug, SOURCE_NAME.__eq__)
         ptx, symbols = instances.without_pointers(ptx, expressions)
         return Binary(ptx.encode(), symbols, log)
 
