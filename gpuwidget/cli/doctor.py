@@ -20,7 +20,7 @@ from gpuwidget.errors import CompileError, CudaError, OutOfMemoryError
 
 _PACKAGES = re.compile(
     r"cuda-bindings|nvidia-cuda-(nvrtc|runtime|cccl|crt|nvcc)(-cu12)?|nvidia-ml-py|"
-    r"llvmlite|numpy|anywidget|ipywidgets|ipykernel|jupyterlab|torch|cupy.*|paddlepaddle.*"
+    r"ziglang|llvmlite|numpy|anywidget|ipywidgets|ipykernel|jupyterlab|torch|cupy.*|paddlepaddle.*"
 )
 _TRIAL = """
 #include <cuda_fp16.h>
@@ -66,15 +66,16 @@ def _system() -> Iterator[_Finding]:
 
 
 def _compiler() -> Iterator[_Finding]:
-    from gpuwidget.compiler import nvrtc
+    from gpuwidget.compiler.choice import reason_for_compiler
+    from gpuwidget.compiler.toolchains import chosen_toolchain
 
     try:
-        (major, minor), built_for = nvrtc.version(), nvrtc.architectures()
-    except CompileError as error:
+        name, built_for = chosen_toolchain().describe(), chosen_toolchain().architectures()
+    except (CompileError, ValueError) as error:
         yield _Finding("Compiler", str(error), is_problem=True)
     else:
         cards = f"sm_{built_for[0]} to sm_{built_for[-1]}"
-        yield _Finding("Compiler", f"NVRTC {major}.{minor}, which builds for {cards}")
+        yield _Finding("Compiler", f"{name}, which builds for {cards}. {reason_for_compiler()}")
 
 
 def _back_end() -> Iterator[_Finding]:
@@ -120,7 +121,7 @@ def _trial() -> _Finding:
         out = gw.empty([32])
         gw.compile(_TRIAL).trial[1, 32](out)
         values = out.numpy().tolist()
-    except (CompileError, CudaError, OutOfMemoryError) as error:
+    except (CompileError, CudaError, OutOfMemoryError, ValueError) as error:
         return _Finding("Trial", f"A kernel did not run. {error}", is_problem=True)
     if values != list(range(32)):
         text = f"A kernel wrote {values}, and not 0 to 31. Please report this, with this output."

@@ -62,7 +62,9 @@ def build(
     except RejectedSource as rejection:
         log = str(rejection).strip()
         lines = sorted({int(line) for line in _ERROR_LINE.findall(log)})
-        message = "\n\n".join([log.replace(SOURCE_NAME, source.name), *hints_for(log)])
+        message = "\n\n".join(
+            [log.replace(SOURCE_NAME, source.name), *hints_for(log, source.compiler)]
+        )
         raise CompileError(message, tuple(lines)) from None
     return dataclasses.replace(binary, log=binary.log.replace(SOURCE_NAME, source.name))
 

@@ -14,24 +14,30 @@ VARIABLE = "GPUWIDGET_COMPILER"
 
 def choose_compiler(name: object) -> None:
     """For the sources that are read from now on, here and in the processes that this one starts."""
-    os.environ[VARIABLE] = checked_compiler(name, "compiler")
+    os.environ[VARIABLE] = _checked(name, "compiler")
 
 
-def checked_compiler(value: object, origin: str) -> str:
+def _checked(value: object, origin: str) -> str:
     name = str(value).strip().lower()
     if name not in ("auto", "nvrtc", "clang"):
         raise ValueError(f"{origin} is {value!r}, but must be 'auto', 'nvrtc' or 'clang'.")
     return name
 
 
-def asked_compiler() -> str:
-    return checked_compiler(os.environ.get(VARIABLE, "").strip() or "auto", VARIABLE)
+def _asked() -> str:
+    return _checked(os.environ.get(VARIABLE, "").strip() or "auto", VARIABLE)
 
 
 def chosen_compiler() -> str:
     """``"nvrtc"`` or ``"clang"``. It need not be installed."""
-    name = asked_compiler()
+    name = _asked()
     return _automatic() if name == "auto" else name
+
+
+def reason_for_compiler() -> str:
+    if _asked() != "auto":
+        return "It was asked for."
+    return "It is the default." if chosen_compiler() == "nvrtc" else "NVRTC is not installed."
 
 
 @functools.cache

@@ -36,13 +36,15 @@ def include_directories() -> dict[Path, str]:
     for component, landmark in _LANDMARKS.items():
         # PyTorch for CUDA 12 brings only the runtime's headers. CUDA 13's others work with them.
         wheels = [_CUDA_12_WHEELS[component]] if nvrtc.version()[0] == 12 else []
-        found = (place for wheel in (*wheels, component) for place in _in_wheel(wheel, landmark))
+        names = (f"nvidia-cuda-{wheel}" for wheel in (*wheels, component))
+        found = (place for name in names for place in folders_in_wheel(name, landmark))
         directories.update(itertools.islice(found, 1))
     return directories or _toolkit_directories()
 
 
-def _in_wheel(wheel: str, landmark: str) -> Iterator[tuple[Path, str]]:
-    for distribution in metadata.distributions(name=f"nvidia-cuda-{wheel}"):
+def folders_in_wheel(wheel: str, landmark: str) -> Iterator[tuple[Path, str]]:
+    """Each that holds that file, with the wheel's version."""
+    for distribution in metadata.distributions(name=wheel):
         # Not `distribution.files`, which takes longer than a cached kernel's whole launch.
         for line in (distribution.read_text("RECORD") or "").splitlines():
             folder, found, _ = line.partition(f"/{landmark},")

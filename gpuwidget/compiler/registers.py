@@ -11,6 +11,7 @@ import struct
 
 from gpuwidget.compiler.build import build
 from gpuwidget.compiler.signature import Signature
+from gpuwidget.compiler.toolchains import TOOLCHAINS
 from gpuwidget.errors import CompileError
 
 # An attribute begins with its format, its kind and a number, which for EIFMT_SVAL is the size of
@@ -20,10 +21,12 @@ _EIFMT_SVAL, _EIATTR_REGCOUNT = 0x04, 0x2F
 
 
 def count_registers(signature: Signature | None, architecture: str) -> int | None:
-    """None if the kernel does not build for that architecture."""
+    """None if the kernel does not build for that architecture, or its compiler has no assembler."""
     if signature is None or signature.recipe is None:
         return None
     source, instances = signature.recipe
+    if not TOOLCHAINS[source.compiler].makes_cubins:
+        return None
     try:
         binary = build(source, architecture, expressions=instances)
     except CompileError:

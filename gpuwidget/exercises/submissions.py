@@ -10,6 +10,7 @@ import re
 from pathlib import Path
 
 from gpuwidget import drivers
+from gpuwidget.compiler.hints import UNDEFINED
 from gpuwidget.compiler.host_code import without_host_code
 from gpuwidget.compiler.options import Options
 from gpuwidget.compiler.outline import walk
@@ -25,7 +26,7 @@ from gpuwidget.kernels.program import Program
 _MAGIC_LINE = re.compile(r"\s*%%cu(?:da)?\b(.*)")
 # Others could make the compiler read or write the grader's files.
 _SAFE_OPTION = re.compile(r"--?(?:std=[\w+]+|use_fast_math)")
-_UNDEFINED = re.compile(r'identifier "(\w+)" is undefined')
+_UNDEFINED = re.compile(UNDEFINED.format(r"\w+"))
 
 
 class NoAnswer(Exception):

@@ -10,6 +10,7 @@ from gpuwidget import compiler, drivers
 from gpuwidget.compiler import declarations
 from gpuwidget.compiler.declarations import outline_of
 from gpuwidget.compiler.signature import Recipe, Signature
+from gpuwidget.compiler.toolchains import TOOLCHAINS
 from gpuwidget.cuda.device_name import current
 from gpuwidget.cuda.modules import Function, LoadedModule
 from gpuwidget.errors import CompileError
@@ -61,7 +62,10 @@ class Program:
             if device not in self._loaded:
                 borrowed = {name: owner.loaded(device) for name, owner in self._owners.items()}
                 architecture = drivers.get_driver().architecture(device)
-                image = self._binary(_portable(architecture) if borrowed else architecture).image
+                # The addresses of borrowed variables are written into PTX.
+                if borrowed and TOOLCHAINS[self.recipe.source.compiler].makes_cubins:
+                    architecture = _portable(architecture)
+                image = self._binary(architecture).image
                 self._loaded[device] = LoadedModule(
                     device, image, self.recipe.source.text, stoppable=True, borrowed=borrowed
                 )

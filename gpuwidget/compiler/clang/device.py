@@ -16,17 +16,30 @@ BUILT_INS = HEADERS / "gpuwidget_device" / "all.h"
 
 # The oldest PTX that each architecture can have, since a driver refuses any newer than itself.
 PTX_VERSIONS = {75: 80, 80: 80, 86: 80, 87: 80, 89: 80, 90: 80, 100: 86, 103: 88, 120: 87, 121: 88}
+OLDEST_CUDA = 12
+"""The release of the first driver that takes any of those."""
+
+
+def for_front_end(*flags: str) -> list[str]:
+    return [word for flag in flags for word in ("-Xclang", flag)]
+
 
 # An installed toolkit is not looked for, since its release would change what Clang makes.
 LANGUAGE = ("-x", "cuda", "-nocudainc", "-nocudalib", f"--cuda-path={HEADERS}")
+LENIENCE = (
+    *("-Wno-error=c++11-narrowing", "-Wno-register", "-Wno-error=return-mismatch"),
+    *("-Wno-cuda-compat", "-Wno-pass-failed", "-fno-strict-aliasing"),
+)
+"""What NVIDIA's compilers let through, and CUDA code therefore does."""
 _FOR_SPEED = ("-O3", "-gline-tables-only", "-mllvm", "-pick-merged-source-locations")
 _FOR_DEBUGGING = (
     *("-O0", "-g", "-fstandalone-debug", "-ffp-contract=off"),
-    *("-Xclang", "-disable-O0-optnone"),
+    # Only a front end that expects optimisation keeps the names of variables that nothing uses.
+    *for_front_end("-O1", "-disable-llvm-passes", "-disable-lifetime-markers", "-fno-inline"),
 )
 _TO_IR = ("-fdebug-compilation-dir=.", "-S", "-emit-llvm", "-o", "-")
 _TO_PTX = ("-disable-llvm-passes", "-fno-dwarf-directory-asm", "-fno-verbose-asm", "-S")
-_DEBUG_PASSES = {"sroa", "globaldce"}
+_DEBUG_PASSES = {"always-inline", "sroa", "globaldce"}
 
 
 def capability_of(architecture: str) -> str:
@@ -36,7 +49,7 @@ def capability_of(architecture: str) -> str:
 def device_flags(architecture: str) -> list[str]:
     """For the device's pass, whether it is to preprocess or to compile."""
     gpu = f"--cuda-gpu-arch=sm_{capability_of(architecture)}"
-    return [*LANGUAGE, "--cuda-device-only", gpu, "-fno-strict-aliasing", f"--cuda-feature={_ptx(architecture)}"]
+    return [*LANGUAGE, *LENIENCE, "--cuda-device-only", gpu, f"--cuda-feature={_ptx(architecture)}"]
 
 
 def is_users(path: str) -> bool:
@@ -59,7 +72,8 @@ def compile_device(
     if debug:
         others = ",".join(sorted(_passes() - _DEBUG_PASSES))
         promoting = ["-O1", "-mllvm", f"-opt-disable={others}", "-emit-llvm"]
-        code = _from_ir(llvm_ir.with_variables_pinned(code), architecture, promoting)
+        code = llvm_ir.with_linkage_names(llvm_ir.with_variables_pinned(code))
+        code = _from_ir(code, architecture, promoting)
     code = llvm_ir.attributed_to_callers(code, is_listed)
     return _from_ir(code, architecture, [level[0], *_TO_PTX]), log
 

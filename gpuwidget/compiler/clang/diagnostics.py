@@ -13,6 +13,7 @@ _MESSAGE = re.compile(
 )
 _GUTTER = re.compile(r"^[ \d]+ \|", re.M)
 _NOT_FOUND = re.compile(r"'(.+)' file not found.*")
+_LIBRARY_FOLDER = re.compile(r".*[/\\](?:compiler[/\\]clang|ziglang[/\\]lib(?:.libcxx)?).include.")
 _MOST_NOTES = 4
 
 
@@ -24,6 +25,8 @@ def as_log(printed: str) -> str:
     """A message's notes are part of its paragraph."""
     groups: list[list[re.Match[str]]] = []
     for message in _MESSAGE.finditer(printed):
+        if message["text"].startswith("expanded from macro '__GW_"):
+            continue
         if message["kind"] != "note" or not groups:
             groups.append([])
         groups[-1].append(message)
@@ -37,7 +40,8 @@ def _paragraph(first: re.Match[str], *notes: re.Match[str]) -> str:
 
 
 def _spell(message: re.Match[str]) -> str:
-    place = f"{message['file']}({message['line']}): " if message["file"] else ""
+    file = _LIBRARY_FOLDER.sub("", message["file"] or "")
+    place = f"{file}({message['line']}): " if file else ""
     kind = message["kind"].replace("fatal", "catastrophic")
     text = _NOT_FOUND.sub(lambda found: missing_header(found[1]), message["text"])
     is_quoted = message["kind"] != "note" or message["file"] == SOURCE_NAME

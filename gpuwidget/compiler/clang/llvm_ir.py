@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 
 _NODE = re.compile(r"^(!\d+) = (?:distinct )?!DI\w+\((.*)\)$", re.M)
 _PLACE = re.compile(r"(?<=, !dbg )!\d+")
+_WITHOUT_SYMBOL = re.compile(r'= distinct !DISubprogram\(name: ("[\w$]+"), (?!linkageName)')
 _BODY = re.compile(r"^define .*?^\}", re.M | re.S)
 _SLOT = re.compile(r"^  (%[\w.]+) = alloca (.+?), align", re.M)
 _DECLARATION = re.compile(r"\s+#dbg_declare\(ptr (%[\w.]+), (!\d+),")
@@ -44,6 +45,11 @@ def attributed_to_callers(code: str, is_listed: Callable[[str], bool]) -> str:
         return ("inlinedAt" in nodes[place[0]] and listed_place(place[0])) or place[0]
 
     return _PLACE.sub(move, code)
+
+
+def with_linkage_names(code: str) -> str:
+    """Clang leaves out the symbol of an ``extern "C"`` function, which is its name."""
+    return _WITHOUT_SYMBOL.sub(r"\g<0>linkageName: \1, ", code)
 
 
 def with_variables_pinned(code: str) -> str:

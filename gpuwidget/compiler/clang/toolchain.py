@@ -6,8 +6,10 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from gpuwidget.assembly.maths import calls_maths
 from gpuwidget.compiler.clang import device, instances, options, wheel
 from gpuwidget.compiler.clang.diagnostics import missing_header
+from gpuwidget.compiler.clang.libdevice import find_libdevice
 from gpuwidget.compiler.clang.stand_ins import STAND_INS
 from gpuwidget.compiler.headers import OWN_FOLDER
 from gpuwidget.compiler.sources import SOURCE_NAME
@@ -19,6 +21,7 @@ _DIALECT = (
     # It tells a source that only its device code is wanted.
     "-D__CUDACC_RTC__",
     *wheel.LIBCXX_MACROS,
+    *("-Wuninitialized", "-Wunused-variable", "-Wunused-but-set-variable"),
 )
 
 
@@ -45,14 +48,18 @@ class Clang(Toolchain):
         is_debug = any(flag in options.DEBUG for flag in job.flags)
         # Nothing in the result may depend on the scratch folder's name.
         arguments = [*self._arguments(job), "-cuid=gpuwidget", f"-fdebug-prefix-map={job.scratch}="]
-        ptx, log = device.compile_device(arguments, job.architecture, is_debug, SOURCE_NAME.__eq__)
+        manner = job.architecture, is_debug, SOURCE_NAME.__eq__
+        ptx, log = device.compile_device(arguments, *manner)
+        if job.architecture.startswith("sm_") and calls_maths(ptx):
+            arguments += device.for_front_end("-mlink-builtin-bitcode", str(find_libdevice()))
+            ptx, log = device.compile_device(arguments, *manner)
         ptx, symbols = instances.without_pointers(ptx, expressions)
         return Binary(ptx.encode(), symbols, log)
 
     def preprocess(self, job: Job) -> tuple[str, str]:
         # Only while it lists what a source depends on does Clang go on past a missing header.
         rule = job.scratch / "dependencies"
-        listing = _for_front_end("-MG", "-MT", "source", "-dependency-file", str(rule))
+        listing = device.for_front_end("-MG", "-MT", "source", "-dependency-file", str(rule))
         flags = [*device.device_flags(job.architecture), *self._arguments(job), *listing]
         text, log = wheel.run([*flags, "-E", "-o", "-"])
         names = re.findall(r"(?:\\ |\S)+", rule.read_text("utf-8", "replace"))[1:]
@@ -66,7 +73,7 @@ class Clang(Toolchain):
         for name, text in job.named_headers.items():
             if Path(name).is_absolute():
                 copy = _written(named / f"{len([*named.glob('*')])}.h", text)
-                yield from _for_front_end("-remap-file", f"{name};{copy}")
+                yield from device.for_front_end("-remap-file", f"{name};{copy}")
             else:
                 _written(named / name, text)
         yield from (f"-iquote{job.path.parent}", f"-I{named}")
@@ -77,10 +84,6 @@ class Clang(Toolchain):
         for header in (_KEYWORDS if job.is_bare else device.BUILT_INS, *job.first_headers):
             yield from ("-include", str(header))
         yield str(_written(job.scratch / job.path.name, job.code))
-
-
-def _for_front_end(*flags: str) -> list[str]:
-    return [word for flag in flags for word in ("-Xclang", flag)]
 
 
 def _written(path: Path, text: str) -> Path:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import warnings
 
-from gpuwidget.compiler import nvrtc
+from gpuwidget.compiler.toolchains import chosen_toolchain
 from gpuwidget.drivers.contract import CaptureMode, DeviceProperties, Driver, Telemetry
 from gpuwidget.drivers.nvidia.calls import check, cuda, device_ordinal
 from gpuwidget.drivers.nvidia.context import NvidiaContext
@@ -25,7 +25,7 @@ class NvidiaDriver(Driver):
         self._version = version
         self._properties = [read_properties(i) for i in range(check(cuda.cuDeviceGetCount()))]
         self._architectures = [
-            choose_architecture(card.name, card.major * 10 + card.minor, nvrtc.architectures())
+            choose_architecture(card.name, card.major * 10 + card.minor, chosen_toolchain())
             for card in self._properties
         ]
 

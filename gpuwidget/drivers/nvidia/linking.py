@@ -1,9 +1,10 @@
-"""Link a CUBIN whose kernels launch kernels with CUDA's device runtime."""
+"""Link code whose kernels launch kernels with CUDA's device runtime."""
 
 from __future__ import annotations
 
 import ctypes
 import os
+import re
 from pathlib import Path
 
 from gpuwidget.compiler.headers import include_directories
@@ -14,16 +15,19 @@ _LIBRARY_FOLDERS = ("lib", "lib64", "lib/x64")
 _LIBRARY_NAMES = ("libcudadevrt.a", "cudadevrt.lib")
 
 
-def needs_device_runtime(cubin: bytes) -> bool:
-    return b"\0__cudaCDP2" in cubin
+def needs_device_runtime(image: bytes) -> bool:
+    return re.search(rb"[\0 ]__cudaCDP2", image) is not None
 
 
-def link_device_runtime(cubin: bytes) -> tuple[int, bytes]:
+def link_device_runtime(image: bytes) -> tuple[int, bytes]:
     """Like a call of the driver's, it needs a current context, and gives a status first."""
     kinds, library = cuda.CUjitInputType, os.fsencode(find_device_runtime())
+    kind = kinds.CU_JIT_INPUT_CUBIN
+    if not image.startswith(b"\x7fELF"):
+        kind, image = kinds.CU_JIT_INPUT_PTX, image + b"\0"
     link = check(cuda.cuLinkCreate(0, [], []))
     try:
-        check(cuda.cuLinkAddData(link, kinds.CU_JIT_INPUT_CUBIN, cubin, len(cubin), b"", 0, [], []))
+        check(cuda.cuLinkAddData(link, kind, image, len(image), b"", 0, [], []))
         check(cuda.cuLinkAddFile(link, kinds.CU_JIT_INPUT_LIBRARY, library, 0, [], []))
         status, address, nbytes = cuda.cuLinkComplete(link)
         check((status,))

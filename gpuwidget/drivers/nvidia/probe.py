@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 
 from gpuwidget.compiler import nvrtc
+from gpuwidget.compiler.choice import chosen_compiler
+from gpuwidget.compiler.clang.device import OLDEST_CUDA
+from gpuwidget.compiler.toolchain import Toolchain
+from gpuwidget.compiler.toolchains import chosen_toolchain
 from gpuwidget.drivers.contract import VIRTUAL_NAME
 from gpuwidget.errors import CompileError, CudaError, Status
 
@@ -61,19 +64,21 @@ def start_driver() -> tuple[int, int]:
     return driver_version
 
 
-def choose_architecture(name: str, capability: int, supported: Sequence[int]) -> str:
+def choose_architecture(name: str, capability: int, toolchain: Toolchain) -> str:
     """A CUBIN runs on later cards of its own major version; newer cards need PTX."""
+    supported = toolchain.architectures()
     if capability < min(supported):
         raise CardUnusable(
             Status.NOT_SUPPORTED,
-            f"{name} is sm_{capability}, and the installed NVRTC starts at sm_{min(supported)}. "
+            f"{name} is sm_{capability}, and {toolchain.describe()} starts at sm_{min(supported)}. "
             f"For cards from sm_50 on, {_USE_CUDA_12}; or hide it with CUDA_VISIBLE_DEVICES.",
         )
     # Only X.0 is safe for a minor version that NVRTC lacks: those between may be for Tegra.
     for candidate in (capability, capability // 10 * 10):
         if candidate in supported:
             return f"sm_{candidate}"
-    return f"compute_{max(candidate for candidate in supported if candidate < capability)}"
+    nearest = max(candidate for candidate in supported if candidate < capability)
+    return f"compute_{nearest}" if toolchain.makes_cubins else f"sm_{nearest}"
 
 
 def _without_driver(detail: str) -> CardUnusable:
@@ -109,16 +114,16 @@ def _explain_refusal(refusal: CudaError) -> CardUnusable:
 
 
 def _check_compiler(driver_version: tuple[int, int]) -> None:
+    is_nvrtc = chosen_compiler() == "nvrtc"
     try:
-        compiler_version = nvrtc.version()
+        name = chosen_toolchain().describe()
+        needed = nvrtc.version()[0] if is_nvrtc else OLDEST_CUDA
     except CompileError as cause:
         raise CardUnusable(Status.NOT_SUPPORTED, str(cause)) from cause
-    if driver_version[0] < compiler_version[0]:
+    if driver_version[0] < needed:
         other_way = f", or {_USE_CUDA_12}" if driver_version[0] == 12 else ""
         raise CardUnusable(
             Status.INSUFFICIENT_DRIVER,
-            "The driver supports CUDA {}.{}, but the installed NVRTC is {}.{}. ".format(
-                *driver_version, *compiler_version
-            )
-            + f"Update the driver to one for CUDA {compiler_version[0]}{other_way}.",
+            "The driver supports CUDA {}.{}, ".format(*driver_version)
+            + f"but the installed {name} is newer. Update the driver to one for CUDA {needed}{other_way}.",
         )

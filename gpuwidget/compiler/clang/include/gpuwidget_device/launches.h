@@ -19,6 +19,10 @@ enum cudaMemcpyKind {
   cudaMemcpyDeviceToDevice,
   cudaMemcpyDefault
 };
+enum cudaDeviceAttr { cudaDevAttrMaxThreadsPerBlock = 1, cudaDevAttrWarpSize = 10 };
+// Only the host may call these, which is what Clang then says.
+cudaError_t cudaDeviceSynchronize();
+cudaError_t cudaThreadSynchronize();
 #define cudaStreamDefault 0
 #define cudaStreamNonBlocking 1
 #define cudaEventDefault 0
@@ -40,6 +44,7 @@ __GW_RUNTIME(const char*, GetErrorString, cudaError_t)
 __GW_RUNTIME(const char*, GetErrorName, cudaError_t)
 __GW_RUNTIME(cudaError_t, GetDevice, int*)
 __GW_RUNTIME(cudaError_t, GetDeviceCount, int*)
+__GW_RUNTIME(cudaError_t, DeviceGetAttribute, int*, cudaDeviceAttr, int device)
 __GW_RUNTIME(cudaError_t, StreamCreateWithFlags, cudaStream_t*, unsigned flags)
 __GW_RUNTIME(cudaError_t, StreamDestroy, cudaStream_t)
 __GW_RUNTIME(cudaError_t, StreamWaitEvent, cudaStream_t, cudaEvent_t, unsigned flags)
