@@ -125,5 +125,5 @@ def _check_compiler(driver_version: tuple[int, int]) -> None:
         raise CardUnusable(
             Status.INSUFFICIENT_DRIVER,
             "The driver supports CUDA {}.{}, ".format(*driver_version)
-            + f"but the installed {name} is newer. Update the driver to one for CUDA {needed}{other_way}.",
+            + f"but the compiler is {name}. Update the driver to one for CUDA {needed}{other_way}.",
         )

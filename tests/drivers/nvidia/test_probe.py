@@ -5,6 +5,7 @@ import os
 import pytest
 
 from gpuwidget.compiler import nvrtc
+from gpuwidget.compiler.toolchains import TOOLCHAINS
 from gpuwidget.drivers.nvidia.probe import CardUnusable, choose_architecture
 
 DIAGNOSE = """
@@ -43,7 +44,7 @@ def hide(folder, *libraries):
         (
             {"STAND_IN_DRIVER_VERSION": str(TOO_OLD)},
             35,
-            f"supports CUDA {TOO_OLD // 1000}.8, but the installed NVRTC is",
+            f"supports CUDA {TOO_OLD // 1000}.8, but the compiler is NVRTC",
             "cu12" if TOO_OLD // 1000 == 12 else "Update the driver",
             True,
         ),
@@ -118,10 +119,16 @@ def test_the_doctor_is_content_with_a_card_that_works(capsys):
     ("capability", "expected"),
     [(75, "sm_75"), (89, "sm_89"), (103, "sm_100"), (121, "sm_120"), (110, "compute_101")],
 )
-def test_a_card_gets_code_that_it_can_run(capability, expected):
-    assert choose_architecture("card", capability, [75, 80, 89, 100, 101, 120]) == expected
+def test_a_card_gets_code_that_it_can_run(capability, expected, monkeypatch):
+    monkeypatch.setattr(nvrtc, "architectures", lambda: (75, 80, 89, 100, 101, 120))
+    assert choose_architecture("card", capability, TOOLCHAINS["nvrtc"]) == expected
 
 
-def test_a_card_older_than_the_compiler_is_pointed_to_cuda_12():
+def test_a_card_newer_than_clang_still_gets_a_build_for_a_card():
+    assert choose_architecture("card", 130, TOOLCHAINS["clang"]) == "sm_121"
+
+
+def test_a_card_older_than_the_compiler_is_pointed_to_cuda_12(monkeypatch):
+    monkeypatch.setattr(nvrtc, "architectures", lambda: (75, 80))
     with pytest.raises(CardUnusable, match=r"V100 is sm_70.*starts at sm_75.*cu12"):
-        choose_architecture("V100", 70, [75, 80])
+        choose_architecture("V100", 70, TOOLCHAINS["nvrtc"])

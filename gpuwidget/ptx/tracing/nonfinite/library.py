@@ -25,6 +25,8 @@ _HALF_FUNCTION = re.compile(
     r"_ZL?\d+((?:__)?h2?(?:add|sub|mul|div|fma|rcp|r?sqrt|exp|log|sin|cos|tanh)(?:2|10)?"
     rf"(?:_rn|_sat|_relu|_approx)?)({'|'.join(_HALF_TYPES)})((?:S_)*)"
 )
+_MATHS_FUNCTION = re.compile(r"_Z(\d+)(\w+)")
+_NUMBER_TYPES = {"f": "f32", "d": "f64", "i": "s32"}
 
 
 class ProgramWithCalls(Program):
@@ -61,7 +63,12 @@ class ProgramWithCalls(Program):
             is_users = any(each.line for each in body.instructions)
             count = 2 + len(match[3]) // len("S_")
             return match[1], [] if is_users else [_HALF_TYPES[match[2]]] * count
-        # libdevice is the only code that has no places in a source.
+        # Only the maths library has no places in a source. Clang's is C++, and libdevice is not.
+        if not body.has_locations and (match := _MATHS_FUNCTION.fullmatch(function.name)):
+            name, codes = match[2][: int(match[1])], match[2][int(match[1]) :]
+            types = [_NUMBER_TYPES.get(code, "") for code in codes]
+            floats = [each for each in types if each.startswith("f")]
+            return name, [floats[0], *types] if floats and all(types) else []
         if body.has_locations or function.name.startswith("_Z"):
             return "", []
         result = _type_moved(body, "st", "func_retval0")

@@ -113,8 +113,8 @@ __GW_FLOAT_EXTREMES(double, float, double, ) __GW_FLOAT_EXTREMES(double, double,
   __GW_DEVICE T scalbln##f(T x, long power) {                                       \
     return __nv_ldexp##f(x, min(max(power, -9999L), 9999L));                        \
   }                                                                                 \
-  __GW_DEVICE T jn##f(int order, T x) { return order < 0 ? nanf("") : __nv_jn##f(order, x); } \
-  __GW_DEVICE T yn##f(int order, T x) { return order < 0 ? nanf("") : __nv_yn##f(order, x); } \
+  __GW_MATHS T jn##f(int order, T x) { return order < 0 ? nanf("") : __nv_jn##f(order, x); } \
+  __GW_MATHS T yn##f(int order, T x) { return order < 0 ? nanf("") : __nv_yn##f(order, x); } \
   __GW_DEVICE int ilogb##f(T x) { return isnan(x) ? -__INT_MAX__ - 1 : __double2int_rz(logb(x)); }
 __GW_WITH_INTEGERS(float, f) __GW_WITH_INTEGERS(double, )
 __GW_DEVICE float ldexp(float x, int power) { return ldexpf(x, power); }
