@@ -1,5 +1,7 @@
 """One suite for every back end: ``pytest tests --backend virtual|stand-in|cuda``.
 
+``--compiler clang`` builds its kernels with Clang.
+
 The stand-in is the cuda back end with tests/stand_in in place of a card.
 """
 
@@ -29,10 +31,16 @@ _OTHER_MARKERS = (
     "capability(least): a card needs this compute capability, such as 80",
     "card_or_release: too slow for every change, but a card always takes it",
     "sample: of tests/ptx, the stand-in takes only these for every change",
+    "needs_nvidia: needs NVRTC, NVIDIA's headers or cuda-python, so --compiler clang leaves it out",
 )
 _PTX_TESTS = Path(__file__).parent / "ptx"
 _NEEDING_PYTORCH = {Path(__file__).parent / name for name in ("pytorch", "gpu/test_pytorch.py")}
 _NEEDING_NUMBA = Path(__file__).parent / "numba"
+# These cannot even be imported without NVIDIA's packages.
+_NEEDING_NVIDIA = {
+    Path(__file__).parent / name
+    for name in ("compiler/test_registers.py", "drivers/nvidia", "emulation", "stand_in")
+}
 # The other back ends run these only if they are named: they need Jupyter, or no card at all.
 _DRIVER_INDEPENDENT = {
     Path(__file__).parent / name
@@ -54,6 +62,7 @@ _DRIVER_INDEPENDENT = {
 
 def pytest_addoption(parser):
     parser.addoption("--backend", choices=["virtual", "stand-in", "cuda"], default="virtual")
+    parser.addoption("--compiler", choices=["nvrtc", "clang"], default="nvrtc")
     parser.addoption(
         "--pytorch",
         action="store_true",
@@ -71,6 +80,7 @@ def pytest_configure(config):
         config.addinivalue_line("markers", marker)
     # In the environment, so that scripts run by tests get the same devices.
     os.environ["GPUWIDGET_BACKEND"] = config.getoption("backend")
+    os.environ["GPUWIDGET_COMPILER"] = config.getoption("compiler")
     os.environ["GPUWIDGET_VIRTUAL_DEVICES"] = "2"
     # A card has 8 queues by default, and a held stream would hold up those that share its queue.
     os.environ.setdefault("CUDA_DEVICE_MAX_CONNECTIONS", "32")
@@ -91,6 +101,8 @@ def pytest_sessionstart(session):
 
 def pytest_ignore_collect(collection_path, config):
     if collection_path in _NEEDING_PYTORCH and not _takes_pytorch(config):
+        return True
+    if collection_path in _NEEDING_NVIDIA and config.getoption("compiler") == "clang":
         return True
     if collection_path == _NEEDING_NUMBA and not config.getoption("numba"):
         return True
@@ -120,6 +132,8 @@ def _applies(item, backend):
     for marker, backends in _BACKENDS_BY_MARKER.items():
         if backend not in backends and item.get_closest_marker(marker.partition(":")[0]):
             return False
+    if item.get_closest_marker("needs_nvidia") and item.config.getoption("compiler") == "clang":
+        return False
     if item.get_closest_marker("two_devices") and gw.cuda.device_count() < 2:
         return False
     # The engine also has some instructions of later cards than the one that it reports.
