@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from gpuwidget.compiler.clang import llvm_ir, wheel
+from gpuwidget.compiler.clang.copies import VECTOR_BYTES, with_copies_in_pieces
 
 HEADERS = Path(__file__).with_name("include")
 """The folder of <cuda_fp16.h> and its like."""
@@ -37,7 +38,9 @@ _FOR_DEBUGGING = (
     # Only a front end that expects optimisation keeps the names of variables that nothing uses.
     *for_front_end("-O1", "-disable-llvm-passes", "-disable-lifetime-markers", "-fno-inline"),
 )
-_TO_IR = ("-fdebug-compilation-dir=.", "-S", "-emit-llvm", "-o", "-")
+# The inspector's advice reads the arithmetic, in which `i < 4` must not become `i <= 3`.
+_AS_WRITTEN = ("-O0", "-mllvm", "-combiner-disabled")
+_TO_IR = ("-fno-jump-tables", "-fdebug-compilation-dir=.", "-S", "-emit-llvm", "-o", "-")
 _TO_PTX = ("-disable-llvm-passes", "-fno-dwarf-directory-asm", "-fno-verbose-asm", "-S")
 _DEBUG_PASSES = {"always-inline", "sroa", "globaldce"}
 
@@ -69,13 +72,14 @@ def compile_device(
     """
     level = _FOR_DEBUGGING if debug else _FOR_SPEED
     code, log = wheel.run([*device_flags(architecture), *level, *arguments, *_TO_IR])
+    code = with_copies_in_pieces(code, VECTOR_BYTES)
     if debug:
         others = ",".join(sorted(_passes() - _DEBUG_PASSES))
         promoting = ["-O1", "-mllvm", f"-opt-disable={others}", "-emit-llvm"]
         code = llvm_ir.with_linkage_names(llvm_ir.with_variables_pinned(code))
-        code = _from_ir(code, architecture, promoting)
+        code = with_copies_in_pieces(_from_ir(code, architecture, promoting), 1)
     code = llvm_ir.attributed_to_callers(code, is_listed)
-    return _from_ir(code, architecture, [level[0], *_TO_PTX]), log
+    return _from_ir(code, architecture, [*(_AS_WRITTEN if debug else ["-O3"]), *_TO_PTX]), log
 
 
 def _ptx(architecture: str) -> str:

@@ -13,8 +13,9 @@ _WITHOUT_SYMBOL = re.compile(r'= distinct !DISubprogram\(name: ("[\w$]+"), (?!li
 _BODY = re.compile(r"^define .*?^\}", re.M | re.S)
 _SLOT = re.compile(r"^  (%[\w.]+) = alloca (.+?), align", re.M)
 _DECLARATION = re.compile(r"\s+#dbg_declare\(ptr (%[\w.]+), (!\d+),")
-_STORE = re.compile(r"  store (\w+) (.+), ptr (%[\w.]+), align \d+((?:, !dbg !\d+)?)")
-
+_IN_SLOT = r", ptr (%[\w.]+), align \d+((?:, !dbg !\d+)?)"
+_STORE = re.compile(rf"  store (\w+) (.+){_IN_SLOT}")
+_LOAD_OF_FLOAT = re.compile(rf"  (%[\w.]+) = load (float|double){_IN_SLOT}")
 # The constraint and the width of the register that holds each type.
 _REGISTERS = {
     **dict.fromkeys(("i8", "i16", "half", "bfloat"), ("h", 16)),
@@ -68,13 +69,16 @@ def _pinned(body: str, nodes: dict[str, str]) -> Iterator[str]:
     names = (f"%pinned.{number}" for number in itertools.count())
     for line in lines:
         if (store := _STORE.match(line)) and store[3] in variables and store[1] in _REGISTERS:
-            kind, value, slot, place = store.groups()
-            (letter, bits), copy = _REGISTERS[kind], next(names)
-            move = f'asm sideeffect "mov.b{bits} $0, $1;", "={letter},{letter}"({kind} {value})'
-            yield f"  {copy} = call {kind} {move}{place}"
+            (kind, value, slot, place), copy = store.groups(), next(names)
+            yield _move(kind, copy, value, place)
             yield f"  store {kind} {copy}, ptr {slot}{place}"
-            continue
-        yield line
+        elif (load := _LOAD_OF_FLOAT.match(line)) and load[3] in variables:
+            # Or two lines would share one `a / b`, and the first be blamed for the second's NaN.
+            (value, kind, slot, place), copy = load.groups(), next(names)
+            yield f"  {copy} = load {kind}, ptr {slot}{place}"
+            yield _move(kind, value, copy, place)
+        else:
+            yield line
         if (declaration := _DECLARATION.match(line)) and (slot := declaration[1]) in variables:
             if (kind := types[slot]) not in _REGISTERS:
                 yield f'  call void asm sideeffect "", "l"(ptr {slot})'
@@ -82,6 +86,13 @@ def _pinned(body: str, nodes: dict[str, str]) -> Iterator[str]:
                 unset = next(names)
                 yield f'  {unset} = call {kind} asm sideeffect "", "={_REGISTERS[kind][0]}"()'
                 yield f"  store {kind} {unset}, ptr {slot}"
+
+
+def _move(kind: str, result: str, value: str, place: str) -> str:
+    """One that no pass can see through."""
+    letter, bits = _REGISTERS[kind]
+    text = f'"mov.b{bits} $0, $1;", "={letter},{letter}"'
+    return f"  {result} = call {kind} asm sideeffect {text}({kind} {value}){place}"
 
 
 def _field(node: str, name: str) -> str:

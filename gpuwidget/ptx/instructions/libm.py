@@ -22,6 +22,8 @@ def _call_library(instruction: Instruction, context: Context) -> None:
     element = next(source.element for source in sources if source.is_float)
 
     def compute(*numbers: Value) -> Value:
+        if (name, element) == ("nextafter", "float"):
+            return code.call("nextafterf", element, *numbers)
         wide = (each.cast("fpext", "double") if each.is_float else each for each in numbers)
         return code.call(_symbol(name), "double", *wide).cast("fptrunc", element)
 

@@ -4,9 +4,24 @@
 
 #include "cuda_fp16.h"
 
+namespace __gw {
+// Clang converts an integer by way of float, and so rounds twice. The last bit that a float keeps
+// is made to stand for all those below it.
+template <class T> __GW_BOTH auto unrounded(T x) {
+  if constexpr (__is_floating_point(T)) return x;
+  else {
+    const unsigned long long size = x < 0 ? 0ull - x : x;
+    const unsigned long long lost = (1ull << max(40 - __builtin_clzg(size, 64), 0)) - 1;
+    const float kept = (size | ((size & lost) + lost)) & ~lost;
+    return x < 0 ? -kept : kept;
+  }
+}
+}
+
 #define __GW_ONE __nv_bfloat16
 #define __GW_TWO __nv_bfloat162
 #define __GW_NATIVE __bf16
+#define __GW_UNROUNDED(x) __gw::unrounded(x)
 #define __GW_NAME(before, after) before##bfloat16##after
 #include "gpuwidget_device/small_float.h"
 

@@ -5,6 +5,7 @@
 #define __GW_ONE __half
 #define __GW_TWO __half2
 #define __GW_NATIVE _Float16
+#define __GW_UNROUNDED(x) x
 #define __GW_NAME(before, after) before##half##after
 #include "gpuwidget_device/small_float.h"
 

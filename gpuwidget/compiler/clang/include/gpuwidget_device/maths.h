@@ -71,9 +71,9 @@ __GW_EXTERNAL double __nv_exp2(double);
 __GW_MATHS double exp2(double x) { return __nv_exp2(x); }
 __GW_OVERLOADS1(exp2)
 
-__GW_DEVICE float fmaf(float x, float y, float z) { return __builtin_fmaf(x, y, z); }
-__GW_DEVICE float fma(float x, float y, float z) { return __builtin_fmaf(x, y, z); }
-__GW_DEVICE double fma(double x, double y, double z) { return __builtin_fma(x, y, z); }
+__GW_MATHS float fmaf(float x, float y, float z) { return __builtin_fmaf(x, y, z); }
+__GW_DEVICE float fma(float x, float y, float z) { return fmaf(x, y, z); }
+__GW_MATHS double fma(double x, double y, double z) { return __builtin_fma(x, y, z); }
 template <class A, class B, class C>
 __GW_DEVICE __gw::if_numbers<double, A, B, C> fma(A x, B y, C z) { return __builtin_fma(x, y, z); }
 

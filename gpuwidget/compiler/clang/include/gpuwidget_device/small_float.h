@@ -2,6 +2,7 @@
 //
 //   __GW_ONE, __GW_TWO       the two structs
 //   __GW_NATIVE              Clang's own type for that format
+//   __GW_UNROUNDED(x)        a number that Clang converts to it as x would round
 //   __GW_NAME(before, after) the name of a function, around the format's name
 
 #define __GW_JOINED(a, b) a##b
@@ -15,7 +16,7 @@ struct __align__(2) __GW_ONE {
   __GW_BOTH constexpr __GW_ONE(__GW_RAW(__GW_ONE) raw) : __x(raw.x) {}
   __GW_BOTH operator __GW_RAW(__GW_ONE)() const { return {__x}; }
 #define __GW_CONVERTS(T)                                                                   \
-  __GW_BOTH __GW_ONE(T x) : __x(__builtin_bit_cast(unsigned short, (__GW_NATIVE)x)) {}     \
+  __GW_BOTH __GW_ONE(T x) : __x(__builtin_bit_cast(unsigned short, (__GW_NATIVE)__GW_UNROUNDED(x))) {} \
   __GW_BOTH volatile __GW_ONE& operator=(T x) volatile { return __x = __GW_ONE(x).__x, *this; } \
   __GW_BOTH __GW_ONE& operator=(T x) { return __x = __GW_ONE(x).__x, *this; }
   __GW_CONVERTS(float) __GW_CONVERTS(double) __GW_CONVERTS(short) __GW_CONVERTS(unsigned short)
@@ -221,4 +222,5 @@ __GW_SHUFFLES(__shfl_up_sync, unsigned) __GW_SHUFFLES(__shfl_down_sync, unsigned
 #undef __GW_ONE
 #undef __GW_TWO
 #undef __GW_NATIVE
+#undef __GW_UNROUNDED
 #undef __GW_NAME

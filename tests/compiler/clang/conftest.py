@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def _clang(monkeypatch):
+    monkeypatch.setenv("GPUWIDGET_COMPILER", "clang")
