@@ -5,6 +5,7 @@ A variable with a member for each function is built for debugging, and its DWARF
 
 from __future__ import annotations
 
+import functools
 import pickle
 import re
 from collections.abc import Collection, Iterable, Sequence
@@ -20,9 +21,10 @@ from gpuwidget.dtypes import DType
 from gpuwidget.errors import CompileError
 
 _SOURCE = Path(__file__).with_name("api.cu")
+GENERATED_CALLS = Path(__file__).with_name("generated_calls.h")
 _C_HEADERS = dict.fromkeys(("stdlib.h", "stdint.h", "stddef.h", "limits.h", "string.h"), "")
 # Debug information leaves out the fields of a struct that is only pointed to.
-_STRUCTS = (
+STRUCTS = (
     *("CUuuid", "cudaDeviceProp", "cudaFuncAttributes", "cudaPointerAttributes"),
     *("cudaExtent", "cudaPitchedPtr", "cudaMemcpy3DParms", "cudaMemcpy3DPeerParms"),
     *("CUDA_MEMCPY2D", "CUDA_MEMCPY3D", "CUDA_ARRAY_DESCRIPTOR", "CUDA_ARRAY3D_DESCRIPTOR"),
@@ -68,12 +70,13 @@ class Api:
 
 def read_api(folders: Sequence[Path], supported: Collection[str]) -> Api:
     headers = [_find(name, folders) for name in ("cuda.h", "cuda_runtime_api.h", "cudaTypedefs.h")]
-    stamps = [(path, path.stat().st_mtime_ns) for path in (*headers, _SOURCE, Path(__file__))]
+    read = *headers, _SOURCE, GENERATED_CALLS
+    stamps = [(path, path.stat().st_mtime_ns) for path in (*read, Path(__file__))]
     key = repr((stamps, sorted(supported)))
     if entry := _cache.get(key):
         api: Api = pickle.loads(entry)
     else:
-        text = "\n".join(path.read_text("utf-8", "replace") for path in (*headers, _SOURCE))
+        text = "\n".join(path.read_text("utf-8", "replace") for path in read)
         api = _read(text, folders, supported)
         _cache.put(key, pickle.dumps(api))
     return api
@@ -89,11 +92,13 @@ def _find(header: str, folders: Sequence[Path]) -> Path:
     )
 
 
-def _read(text: str, folders: Iterable[Path], supported: Collection[str]) -> Api:
-    def handler_of(symbol: str) -> str:
-        """A handler takes the arguments of each version, unless one has a handler of its own."""
-        return symbol if symbol in supported else re.sub(r"_v\d$", "", symbol)
+def handler_among(supported: Collection[str], symbol: str) -> str:
+    """A handler takes the arguments of each version, unless one has a handler of its own."""
+    return symbol if symbol in supported else re.sub(r"_v\d$", "", symbol)
 
+
+def _read(text: str, folders: Iterable[Path], supported: Collection[str]) -> Api:
+    handler_of = functools.partial(handler_among, supported)
     names = [
         each for each in dict.fromkeys(_FUNCTION.findall(text)) if handler_of(each) in supported
     ]
@@ -103,8 +108,9 @@ def _read(text: str, folders: Iterable[Path], supported: Collection[str]) -> Api
     members += [
         f"api::PFN_{name}_v{number} version{at};" for at, (name, number) in enumerate(versions)
     ]
-    members += [f"api::{name} struct{at};" for at, name in enumerate(_STRUCTS)]
+    members += [f"api::{name} struct{at};" for at, name in enumerate(STRUCTS)]
     source = _SOURCE.read_text("utf-8").replace("MEMBERS", "\n".join(members))
+    source = source.replace("GENERATED_CALLS", GENERATED_CALLS.read_text("utf-8"))
     options = ["--device-debug", "-default-device", "-w", *(f"-I{folder}" for folder in folders)]
     try:
         ptx = nvrtc.compile_program(source, "api.cu", "compute_80", options, (), _C_HEADERS).image
@@ -114,14 +120,14 @@ def _read(text: str, folders: Iterable[Path], supported: Collection[str]) -> Api
     declared = DebugInfo(ptx.decode()).declarations()
     holder = next(each for each in declared if text_of(each, "name") == "Functions")
     *found, release = (each for each in holder.iter_children() if each.tag == "DW_TAG_member")
-    functions, fields = found[: -len(_STRUCTS)], found[-len(_STRUCTS) :]
+    functions, fields = found[: -len(STRUCTS)], found[-len(STRUCTS) :]
     layouts = (cpp_types.layout_of(type_of(each)) for each in fields)
-    structs = dict(zip(_STRUCTS, layouts, strict=True))
+    structs = dict(zip(STRUCTS, layouts, strict=True))
     api = Api({}, [], {}, structs, _enums(), cpp_types.layout_of(type_of(release)).itemsize)
     for name, member in zip(names, functions[: len(names)], strict=True):
-        api.symbols[text_of(member, "name")] = _prototype(handler_of(name), member)
+        api.symbols[text_of(member, "name")] = prototype_of(handler_of(name), member)
     for (name, number), member in zip(versions, functions[len(names) :], strict=True):
-        api.versions.setdefault(name, {})[number] = _prototype(name, member)
+        api.versions.setdefault(name, {})[number] = prototype_of(name, member)
     # Bindings look for this one by a name that the headers only have as a macro.
     api.symbols["cuGetProcAddress"] = api.symbols["cuGetProcAddress_v2"]
     for symbol in {*_FUNCTION.findall(text), *_LATER_VERSION.findall(text), *_nvml_symbols()}:
@@ -153,7 +159,7 @@ def _nvml_symbols() -> list[str]:
     return ["nvmlInit_v2", *re.findall(r'_nvmlGetFunctionPointer\("(\w+)"', text)]
 
 
-def _prototype(name: str, member: Entry) -> Prototype:
+def prototype_of(name: str, member: Entry) -> Prototype:
     function = type_of(cpp_types.strip(type_of(member))[0])
     assert function is not None
     parameters = (cpp_types.layout_of(type_of(each)) for each in function.iter_children())

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import os
+import sys
 from pathlib import Path
 
 from gpuwidget.libraries.api import Api
@@ -21,9 +22,14 @@ def library_names(api: Api) -> tuple[str, str, str]:
 
 
 def library_files(api: Api, with_absent: bool, needs: str = "") -> dict[str, bytes]:
-    """Without the calls that the virtual GPU lacks, a linker names those that a program makes."""
     from gpuwidget.libraries.elf import shared_library
 
+    exports = library_symbols(api, with_absent)
+    return {name: shared_library(name, symbols, needs) for name, symbols in exports.items()}
+
+
+def library_symbols(api: Api, with_absent: bool) -> dict[str, list[str]]:
+    """Without the calls that the virtual GPU lacks, a linker names those that a program makes."""
     exports: dict[str, list[str]] = {name: [] for name in library_names(api)}
     driver, runtime, nvml = exports.values()
     for symbol in (*api.symbols, *(api.absent if with_absent else ())):
@@ -32,10 +38,13 @@ def library_files(api: Api, with_absent: bool, needs: str = "") -> dict[str, byt
         else:
             spellings = (symbol + suffix for suffix in ("", *PER_THREAD_SUFFIXES))
             (driver if is_drivers(symbol) else runtime).extend(spellings)
-    return {name: shared_library(name, symbols, needs) for name, symbols in exports.items()}
+    return exports
 
 
 def loaded(name: str) -> ctypes.CDLL | None:
+    if sys.platform == "win32":
+        find = ctypes.WinDLL("kernel32").GetModuleHandleW
+        return ctypes.CDLL(name) if find(name) else None
     with contextlib.suppress(OSError):
         return ctypes.CDLL(name, os.RTLD_NOLOAD)
     return None

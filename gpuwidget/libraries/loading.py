@@ -11,6 +11,7 @@ from gpuwidget.libraries.api import Api, read_api
 from gpuwidget.libraries.callers import Caller
 from gpuwidget.libraries.calls import HANDLERS
 from gpuwidget.libraries.files import library_names
+from gpuwidget.libraries.own_api import read_own_api
 from gpuwidget.libraries.state import Runtime
 
 # The numerical libraries add theirs later.
@@ -23,11 +24,16 @@ def api_in(header_folders: Sequence[Path]) -> Api:
     return read_api(header_folders, _CUDAS_OWN_CALLS)
 
 
-def load(api: Api, caller: Caller) -> Runtime:
+def own_api() -> Api:
+    return read_own_api(_CUDAS_OWN_CALLS)
+
+
+def load(api: Api, caller: Caller, files: Sequence[str] = ()) -> Runtime:
+    """`files` are loaded libraries that take the place of those with CUDA's names."""
     driver = drivers.get_driver()
     assert isinstance(driver, VirtualDriver)
     runtime = Runtime(driver, api, caller)
-    runtime.entry_points.load(library_names(api))
+    runtime.entry_points.load(files or library_names(api))
     _runtimes.append(runtime)
     return runtime
 

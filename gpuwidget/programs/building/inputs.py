@@ -14,6 +14,7 @@ from gpuwidget.compiler.headers import OWN_FOLDER
 Digests: TypeAlias = dict[str, bytes | None]
 """By path. None is for a file that is absent."""
 
+_TARGET = re.compile(r".*?: ", re.S)
 _DEPENDENCY = re.compile(r"(?:\\.|[^\s\\])+")
 _MAY_NAME_A_HEADER = re.compile(r".*(?:include|define).*")
 _QUOTED = re.compile(r'(?=["<]([^"<>]+)[">])')
@@ -42,8 +43,9 @@ def are_unchanged(inputs: Digests) -> bool:
 
 def read_rule(rule: Path) -> list[Path]:
     """The files in the makefile rule that a compiler's -M wrote."""
-    text = rule.read_text("utf-8", "surrogateescape").partition(" : ")[2]
-    return [Path(re.sub(r"\\(.)", r"\1", name)).absolute() for name in _DEPENDENCY.findall(text)]
+    text = rule.read_text("utf-8", "surrogateescape")
+    text = _TARGET.sub("", text, 1)
+    return [Path(re.sub(r"\\([ #:])", r"\1", name)).absolute() for name in _DEPENDENCY.findall(text)]
 
 
 def absent_headers(texts: Iterable[str], folders: Iterable[Path]) -> Digests:

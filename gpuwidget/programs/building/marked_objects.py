@@ -5,7 +5,6 @@ from __future__ import annotations
 import io
 import json
 import struct
-import subprocess
 import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -16,15 +15,12 @@ from elftools.elf.elffile import ELFFile
 from gpuwidget.programs.building.device_code import Compiled
 from gpuwidget.programs.listing import File
 
-_SECTION = ".gpuwidget"
+SECTION = ".gpuwidget"
 _ARCHIVE, _MEMBER = b"!<arch>\n", struct.Struct("48x10s2x")
 
 
-def mark(path: Path, sources: Iterable[Compiled]) -> None:
-    """`path` is in a folder of ours."""
-    section = path.with_suffix(".section")
-    section.write_bytes(b"".join(zlib.compress(json.dumps(each).encode()) for each in sources))
-    subprocess.run(["objcopy", f"--add-section={_SECTION}={section}", path], check=True)
+def encode(sources: Iterable[Compiled]) -> bytes:
+    return b"".join(zlib.compress(json.dumps(each).encode()) for each in sources)
 
 
 def read(path: Path) -> list[Compiled]:
@@ -51,7 +47,7 @@ def decode(marks: bytes) -> list[Compiled]:
 
 def _section_of(file: BinaryIO) -> bytes:
     is_object = file.read(4) == b"\x7fELF"
-    section = ELFFile(file).get_section_by_name(_SECTION) if is_object else None
+    section = ELFFile(file).get_section_by_name(SECTION) if is_object else None
     return section.data() if section else b""
 
 

@@ -199,3 +199,8 @@ def _add_file(options: Options, path: str) -> None:
 
 def _sort_file(options: Options, path: str) -> None:
     (options.objects if path.endswith(_LINKED_SUFFIXES) else options.sources).append(path)
+
+
+def takes_value(word: str) -> bool:
+    """Of a word in `Options.passed_on`, whose value is then the next."""
+    return word in _LONG_NAMES

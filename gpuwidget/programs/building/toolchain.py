@@ -1,8 +1,9 @@
-"""Find nvcc and a host compiler, and run them."""
+"""Find nvcc and a host compiler, or else Clang, and run them."""
 
 from __future__ import annotations
 
 import contextlib
+import importlib.util
 import os
 import re
 import shutil
@@ -17,7 +18,12 @@ from importlib import metadata
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from gpuwidget.errors import CompileError
+from gpuwidget.compiler.cache import cache_directory
+from gpuwidget.compiler.choice import VARIABLE, asked_compiler
+from gpuwidget.compiler.clang import wheel
+from gpuwidget.compiler.headers import own_identity
+from gpuwidget.errors import INSTALL_CLANG, CompileError
+from gpuwidget.programs.building.targets import Target, own_target
 
 INSTALL_EXTRA = (
     "install gpuwidget with its programs extra: `pip install '.[programs]'` in its folder"
@@ -27,6 +33,7 @@ OWN_TOOLS_MARK = ".gpuwidget"
 """A file beside the nvcc that stands in for the real one."""
 
 _OLDEST_RELEASE = 12
+CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
 _ENVIRONMENT = (
     *("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN"),
     *("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH"),
@@ -40,16 +47,20 @@ class Outcome(NamedTuple):
 
 @dataclass(frozen=True)
 class Toolchain:
-    nvcc: str
+    program: str
+    """nvcc, or Zig, whose commands are Clang and the linkers."""
     version: str
     host_options: tuple[str, ...]
     identity: str
     """Changes whenever the same command might build something else."""
 
+    def _environment(self, scratch: Path) -> dict[str, str]:
+        # Messages are read by pattern, and a killed compiler cannot remove its temporary files.
+        return os.environ | {"LC_ALL": "C", "TMPDIR": str(scratch)}
+
     def run(self, commands: Sequence[Sequence[str]], scratch: Path) -> list[Outcome]:
-        """Run nvcc with each list of arguments, side by side. Ctrl-C leaves nothing running."""
-        # Messages are read by pattern, and a killed nvcc cannot remove its temporary files.
-        environment = os.environ | {"LC_ALL": "C", "TMPDIR": str(scratch)}
+        """Run it with each list of arguments, side by side. Ctrl-C leaves nothing running."""
+        environment = self._environment(scratch)
         running: deque[tuple[subprocess.Popen[bytes], IO[bytes]]] = deque()
         outcomes = []
 
@@ -63,11 +74,11 @@ class Toolchain:
         with contextlib.ExitStack() as logs:
             try:
                 for arguments in commands:
-                    if len(running) == len(os.sched_getaffinity(0)):
+                    if len(running) == CORES:
                         finish_oldest()
                     log = logs.enter_context(tempfile.TemporaryFile(dir=scratch))
                     process = subprocess.Popen(
-                        [self.nvcc, *self.host_options, *arguments],
+                        [self.program, *self.host_options, *arguments],
                         stdin=subprocess.DEVNULL,
                         stdout=log,
                         stderr=log,
@@ -83,6 +94,30 @@ class Toolchain:
         return outcomes
 
 
+@dataclass(frozen=True)
+class ClangToolchain(Toolchain):
+    target: Target
+
+    @classmethod
+    def of(cls, target: Target) -> ClangToolchain:
+        zig, version = str(wheel.executable()), wheel.release()
+        return cls(zig, version, (), repr((zig, version, target, own_identity())), target)
+
+    @property
+    def cache(self) -> Path:
+        """Where Zig keeps the C and C++ libraries, which it builds when they are first linked."""
+        return cache_directory().absolute() / "zig"
+
+    def linking(self, is_cpp: bool) -> list[str]:
+        """The start of a command. Without -g, Zig would strip what it links."""
+        return ["c++" if is_cpp else "cc", "-target", self.target.for_zig, "-O2", "-g"]
+
+    def _environment(self, scratch: Path) -> dict[str, str]:
+        # The system's headers are not those of the libraries that Zig links.
+        kept = {k: v for k, v in super()._environment(scratch).items() if k not in _ENVIRONMENT}
+        return kept | {"ZIG_GLOBAL_CACHE_DIR": str(self.cache), "ZIG_LOCAL_CACHE_DIR": str(scratch)}
+
+
 def end_group(leader: subprocess.Popen[bytes]) -> None:
     """Kill a process that leads a session, and all that it started."""
     with contextlib.suppress(ProcessLookupError):
@@ -92,10 +127,27 @@ def end_group(leader: subprocess.Popen[bytes]) -> None:
 
 def find_toolchain(host_compiler: str | None, driver_release: int | None) -> Toolchain:
     """`driver_release` is the newest major release of CUDA that the card runs, if there is one."""
-    if sys.platform != "linux":
+    asked, is_for_card = asked_compiler(), driver_release is not None
+    if is_for_card and (asked == "clang" or sys.platform != "linux"):
         raise CompileError(
-            "Whole programs run on Linux only. On Windows, use WSL; on macOS, a Linux container."
+            "A whole program for a card needs NVIDIA's runtime, and so nvcc, on Linux or in WSL, "
+            f"with {VARIABLE} unset. To run it on the virtual GPU, set GPUWIDGET_BACKEND=virtual."
         )
+    is_named = asked == "nvrtc" or is_for_card or os.environ.get("GPUWIDGET_NVCC")
+    if asked != "clang":
+        try:
+            return _with_nvcc(host_compiler, driver_release)
+        except CompileError as error:
+            if is_named:
+                raise
+            if not importlib.util.find_spec("ziglang"):
+                raise CompileError(f"{error} Or let Clang build it. {INSTALL_CLANG}") from None
+    return ClangToolchain.of(own_target())
+
+
+def _with_nvcc(host_compiler: str | None, driver_release: int | None) -> Toolchain:
+    if sys.platform != "linux":
+        raise CompileError("gpuwidget builds with nvcc on Linux only, which includes WSL.")
     nvcc, version = _find_nvcc(driver_release)
     named = host_compiler or os.environ.get("NVCC_CCBIN") or "g++"
     compiler = shutil.which(f"{named}/g++" if Path(named).is_dir() else named)
