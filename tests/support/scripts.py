@@ -14,6 +14,11 @@ _PREAMBLE = "import numpy as np\nimport gpuwidget as gw\n"
 _TIMEOUT_SECONDS = 120
 
 
+def _heed_interrupts():
+    """A shell's background job inherits an ignored SIGINT."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 class ScriptRunner:
     def __init__(self, folder):
         self._path = folder / "script.py"
@@ -41,15 +46,14 @@ class ScriptRunner:
         return result
 
     def _start(self, code, environment):
-        self._path.write_text(_PREAMBLE + textwrap.dedent(code))
+        self._path.write_text(_PREAMBLE + textwrap.dedent(code), "utf-8")
         return subprocess.Popen(
             [*INTERPRETER, self._path],
             env=os.environ | environment,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
-            # A shell's background job inherits an ignored SIGINT.
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+            preexec_fn=None if sys.platform == "win32" else _heed_interrupts,
         )
 
     def _finish(self, process, status):

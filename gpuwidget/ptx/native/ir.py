@@ -16,6 +16,8 @@ from typing import TypeAlias
 from gpuwidget.ptx.native import folding, llvm_releases
 
 LANES = 32
+ATTRIBUTES = "#0"
+"""Every function is in this group, which the compiler defines for its system."""
 
 _FLOAT_BITS = {"half": 16, "float": 32, "double": 64}
 _MANGLED = {"half": "f16", "float": "f32", "double": "f64", "ptr": "p0"}
@@ -345,9 +347,8 @@ class IrFunction:
         """The label of the basic block that is being written."""
 
     def __str__(self) -> str:
-        attributes = 'nounwind noinline "probe-stack"="inline-asm"'
         return "\n".join(
-            [f"{self._header} {attributes} {{\nentry:", *self._allocations, *self._lines, "}"]
+            [f"{self._header} {ATTRIBUTES} {{\nentry:", *self._allocations, *self._lines, "}"]
         )
 
     def emit(self, text: str) -> None:

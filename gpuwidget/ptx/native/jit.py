@@ -5,7 +5,6 @@ from __future__ import annotations
 import ctypes
 import functools
 import hashlib
-import itertools
 import threading
 from collections.abc import Callable
 from pathlib import Path
@@ -16,11 +15,15 @@ from llvmlite import binding as llvm
 
 from gpuwidget.compiler.cache import DiskCache
 from gpuwidget.ptx.native import llvm_releases
+from gpuwidget.ptx.native.ir import ATTRIBUTES
+from gpuwidget.ptx.native.loaders import loader_for
 from gpuwidget.ptx.native.scheduler import runtime_module
+from gpuwidget.ptx.native.systems import System
 from gpuwidget.ptx.native.translation import WIDTHS
 
 _RUNTIME_EXPORTS = (
     *("work", "refuel", "locate", "set_addresses", "add_signed_term", "add_unsigned_term"),
+    "nanoseconds",
     *(f"{direction}{bits}" for direction in ("load", "store") for bits in WIDTHS),
 )
 
@@ -28,7 +31,6 @@ _WORK = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_char_p)
 
 _cache = DiskCache("native")
 _lock = threading.RLock()
-_library_numbers = itertools.count()
 
 
 class Target(NamedTuple):
@@ -49,19 +51,22 @@ class Target(NamedTuple):
 
 
 class Compiler:
-    """Compiles for one CPU, and owns the runtime that its kernels call."""
+    """Compiles for one CPU, and owns the runtime that its kernels call.
 
-    def __init__(self, cpu: str, features: str) -> None:
-        target = llvm.Target.from_triple(llvm.get_process_triple())
-        self._machine = target.create_target_machine(
-            cpu, features, opt=2, reloc="pic", codemodel="small"
-        )
-        self.target = Target.of(self._machine.triple, features)
-        self._identity = f"{_engine_digest()} {llvmlite.__version__} {cpu} {features}"
-        self._jit = llvm.create_lljit_compiler(use_jit_link=True)
-        image = self.cached("runtime", lambda: self.compile(str(runtime_module())))
-        self._runtime = self._link(image, _RUNTIME_EXPORTS, {})
-        self.work = _WORK(self._runtime["work"])
+    `triple` names the architecture and the system, if they are not this process's.
+    """
+
+    def __init__(self, cpu: str, features: str, triple: str | None = None) -> None:
+        triple = triple or llvm.get_process_triple()
+        self._loader = loader_for(triple, cpu, features)
+        self._machine, self._system = self._loader.machine, System.of(triple)
+        self.target = Target.of(triple, features)
+        self._identity = f"{_engine_digest()} {llvmlite.__version__} {triple} {cpu} {features}"
+        self._loaded_runtime: Any = None
+
+    @functools.cached_property
+    def work(self) -> Any:
+        return _WORK(self._runtime()["work"])
 
     def cached(self, key: str, make: Callable[[], bytes]) -> bytes:
         """What ``make`` gave for this key, with this engine and this CPU."""
@@ -73,6 +78,7 @@ class Compiler:
         return entry
 
     def compile(self, text: str) -> bytes:
+        text += f"\nattributes {ATTRIBUTES} = {{ {self._system.function_attributes} }}"
         with (
             _lock,
             llvm_releases.create_context() as context,
@@ -84,19 +90,21 @@ class Compiler:
             llvm_releases.tidy(module, self._machine)
             return bytes(self._machine.emit_object(module))
 
+    def runtime_image(self) -> bytes:
+        return self.cached("runtime", lambda: self.compile(str(runtime_module(self._system))))
+
     def load_kernel(self, image: bytes) -> Any:
         """A library whose item ``kernel`` is the function's address, for as long as it lives."""
-        imports = {name: self._runtime[name] for name in _RUNTIME_EXPORTS}
-        return self._link(image, ("kernel",), imports)
-
-    def _link(self, image: bytes, exports: tuple[str, ...], imports: dict[str, int]) -> Any:
-        library = llvm.JITLibraryBuilder().add_object_img(image).add_current_process()
-        for name, address in imports.items():
-            library.import_symbol(name, address)
-        for name in exports:
-            library.export_symbol(name)
         with _lock:
-            return library.link(self._jit, f"library{next(_library_numbers)}")
+            runtime = self._runtime()
+            imports = {name: runtime[name] for name in _RUNTIME_EXPORTS}
+            return self._loader.load(image, ("kernel",), imports)
+
+    def _runtime(self) -> Any:
+        with _lock:
+            if self._loaded_runtime is None:
+                self._loaded_runtime = self._loader.load(self.runtime_image(), _RUNTIME_EXPORTS, {})
+            return self._loaded_runtime
 
 
 def _engine_digest() -> str:

@@ -21,6 +21,7 @@ from gpuwidget.ptx.native.records import (
     Warp,
     WorkerView,
 )
+from gpuwidget.ptx.native.systems import System, define_clock
 from gpuwidget.ptx.native.translation import define_translation
 
 KERNEL_ARGUMENTS = ("ptr", "ptr", "i32", "i32", "i32")
@@ -31,9 +32,10 @@ _MAX_BLOCKS_PER_CLAIM = 64
 _IDLE_ROUNDS_PER_REPORT = 64
 
 
-def runtime_module() -> IrModule:
+def runtime_module(system: System) -> IrModule:
     module = IrModule()
     define_translation(module)
+    define_clock(module, system)
     for define in (_refuel, _wake_collectives, _run_warp, _start_block, _run_block, _work):
         define(module)
     return module
