@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import time
 from typing import NamedTuple
 
 from gpuwidget.assembly.syntax import (
@@ -128,7 +127,7 @@ class Context:
         if name in specials.CONSTANTS:
             return code.constant("i32", specials.CONSTANTS[name])
         if name in specials.CLOCKS:
-            return self._nanoseconds() >> specials.CLOCKS[name]
+            return code.call("nanoseconds", "i64") >> specials.CLOCKS[name]
         if name.startswith("%envreg"):
             # Cooperative groups find the grid's barrier through these two halves of a pointer.
             return self.worker.run["grid_workspace"] >> 32 * (name == "%envreg1")
@@ -137,12 +136,6 @@ class Context:
         if name == "%total_smem_size":
             return grid["shared_end"] - RESERVED_SHARED_BYTES
         return self.warp_index
-
-    def _nanoseconds(self) -> Value:
-        code = self.code
-        now = code.allocate("[2 x i64]")
-        code.call("clock_gettime", "i32", code.constant("i32", time.CLOCK_MONOTONIC), now)
-        return now.load("i64") * 10**9 + (now + 8).load("i64")
 
     def write(self, operand: Operand, value: Value, signed: bool = False) -> None:
         if isinstance(operand, Register):
