@@ -39,6 +39,11 @@ def _elements(instruction: Instruction, data: Operand) -> tuple[Operand, ...]:
     return items
 
 
+def _is_between_cores(instruction: Instruction) -> bool:
+    """Such an access keeps its place among the others, on ARM64 just as it does on x86."""
+    return instruction.space != "shared" or instruction.choice("acquire", "release") is not None
+
+
 @lowers("ld ldu", _MODIFIERS, 2, 3)
 def _load(instruction: Instruction, context: Context) -> None:
     results, bits = _elements(instruction, instruction.operands[0]), TYPE_BITS[instruction.types[0]]
@@ -46,7 +51,7 @@ def _load(instruction: Instruction, context: Context) -> None:
     if instruction.observes_others and context.polls:
         context.worker["polled"] = access.first_address()
     values = access.load("volatile" if instruction.observes_others else "")
-    if "acquire" in instruction.modifiers:
+    if instruction.observes_others and _is_between_cores(instruction):
         context.code.emit("fence acquire")
     for result, value in zip(results, values, strict=True):
         context.write(result, value, is_signed(instruction))
@@ -56,7 +61,7 @@ def _load(instruction: Instruction, context: Context) -> None:
 def _store(instruction: Instruction, context: Context) -> None:
     sources = _elements(instruction, instruction.operands[1])
     values = [context.read(source, instruction.types[0]) for source in sources]
-    if "release" in instruction.modifiers:
+    if instruction.choice("volatile", "relaxed", "release") and _is_between_cores(instruction):
         context.code.emit("fence release")
     Access(context, instruction, instruction.operands[0], values[0].bits, len(values)).store(values)
 
