@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import re
+import shlex
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -25,6 +27,14 @@ _SWITCH_WITHOUT_EFFECT = re.compile(
 )
 _FOR_ANOTHER_TOOL = ("-Xptxas", "--ptxas-options")
 _VALUED = {*_FOLDER, *_HEADER, *_MACRO, *_DIALECT, *_WITHOUT_EFFECT, *_FOR_ANOTHER_TOOL}
+
+
+def shell_words(text: str, *, keeps_backslashes: bool = os.sep == "\\") -> list[str]:
+    """On Windows a backslash is a part of a path, and escapes nothing."""
+    words = shlex.shlex(text, posix=True)
+    words.whitespace_split, words.commenters = True, ""
+    words.escape = "" if keeps_backslashes else "\\"
+    return list(words)
 
 
 class Options(NamedTuple):

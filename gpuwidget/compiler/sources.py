@@ -6,14 +6,13 @@ import io
 import json
 import os
 import re
-import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from gpuwidget.compiler.choice import chosen_compiler
 from gpuwidget.compiler.kept_headers import KeptHeaders
-from gpuwidget.compiler.options import Options, sort_options
+from gpuwidget.compiler.options import Options, shell_words, sort_options
 
 SOURCE_NAME = "(source)"
 """What the compiler calls the source itself. No header has such a name."""
@@ -48,7 +47,7 @@ def text_source(text: str, options: Iterable[str] = (), folder: Path | None = No
 
 def read_source(given: str | os.PathLike[str], options: str | Iterable[str] = ()) -> Source:
     """`given` is code, or the path of a file."""
-    words = shlex.split(options) if isinstance(options, str) else [*map(os.fspath, options)]
+    words = shell_words(options) if isinstance(options, str) else [*map(os.fspath, options)]
     if isinstance(given, str) and not _FILE_NAME.fullmatch(given):
         return text_source(given, words)
     if not isinstance(given, str | os.PathLike):

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+
+from gpuwidget.compiler.options import shell_words
 
 # Each option that has a value, by its names. All but the last two are nvcc4jupyter's.
 RUN_OPTIONS = {
@@ -39,10 +40,8 @@ class MagicLine:
 
 def split_words(line: str) -> list[str]:
     """As a shell would, except that a Windows path keeps its backslashes."""
-    words = shlex.shlex(line, posix=True)
-    words.whitespace_split, words.escape, words.commenters = True, "", ""
     try:
-        return list(words)
+        return shell_words(line, keeps_backslashes=True)
     except ValueError:
         raise BadLine(f"A quote is left open in: {line}") from None
 
