@@ -8,6 +8,7 @@ so one that needs CUDA, LLVM or Jupyter imports them inside ``run``.
 from __future__ import annotations
 
 import argparse
+import errno
 import io
 import os
 import sys
@@ -38,19 +39,25 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         status = int(COMMANDS[arguments.command].run(arguments))
         sys.stdout.flush()
-    except BrokenPipeError:
-        # The reader, such as head, has had enough. Python would flush again as it exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
     except KeyboardInterrupt:
         return 130
     except (OSError, ValueError, CompileError) as error:
+        if _is_broken_pipe(error):
+            # The reader, such as head, has had enough. Python would flush again as it exits.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 141
         cause = str(error)
         if isinstance(error, OSError) and error.filename:
             cause = f"{error.filename}: {error.strerror}."
         print(f"gpuwidget {arguments.command}: {cause}", file=sys.stderr)
         return 2
     return status
+
+
+def _is_broken_pipe(error: Exception) -> bool:
+    """Windows calls it an invalid argument."""
+    is_invalid = isinstance(error, OSError) and error.errno == errno.EINVAL and not error.filename
+    return isinstance(error, BrokenPipeError) or (is_invalid and sys.platform == "win32")
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -8,6 +8,8 @@ from __future__ import annotations
 import argparse
 import importlib.util
 import os
+import signal
+import subprocess
 import sys
 from pathlib import Path
 
@@ -75,6 +77,10 @@ def _become_jupyterlab(notebook: Path, options: list[str]) -> None:
     sys.stdout.flush()
     # Containers often have no other user than root.
     command = [sys.executable, "-P", "-m", "jupyterlab", "--allow-root", *options, str(notebook)]
+    if sys.platform == "win32":
+        # There execv gives the prompt back at once, and splits a path at its spaces.
+        signal.signal(signal.SIGINT, lambda *_: None)
+        sys.exit(subprocess.run(command).returncode)
     os.execv(sys.executable, command)
 
 
