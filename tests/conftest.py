@@ -5,6 +5,7 @@ The stand-in is the cuda back end with tests/stand_in in place of a card.
 
 import importlib.util
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -23,6 +24,10 @@ _BACKENDS_BY_MARKER = {
         "virtual",
         "cuda",
     },
+}
+_SYSTEMS_BY_MARKER = {
+    "posix_only: needs fork, signals, resource limits or g++": {"linux", "darwin"},
+    "linux_only: needs what only Linux has": {"linux"},
 }
 _OTHER_MARKERS = (
     "two_devices: needs a second device",
@@ -67,7 +72,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
-    for marker in (*_BACKENDS_BY_MARKER, *_OTHER_MARKERS):
+    for marker in (*_BACKENDS_BY_MARKER, *_SYSTEMS_BY_MARKER, *_OTHER_MARKERS):
         config.addinivalue_line("markers", marker)
     # In the environment, so that scripts run by tests get the same devices.
     os.environ["GPUWIDGET_BACKEND"] = config.getoption("backend")
@@ -107,7 +112,7 @@ def _takes_pytorch(config):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
-    """Tests that do not apply to the back end are deselected, so that a skip is always news."""
+    """Tests that do not apply here are deselected, so that a skip is always news."""
     backend = config.getoption("backend")
     config.hook.pytest_deselected(items=[item for item in items if not _applies(item, backend)])
     items[:] = [item for item in items if _applies(item, backend)]
@@ -117,9 +122,10 @@ def pytest_collection_modifyitems(config, items):
 
 
 def _applies(item, backend):
-    for marker, backends in _BACKENDS_BY_MARKER.items():
-        if backend not in backends and item.get_closest_marker(marker.partition(":")[0]):
-            return False
+    for table, here in (_BACKENDS_BY_MARKER, backend), (_SYSTEMS_BY_MARKER, sys.platform):
+        for marker, suited in table.items():
+            if here not in suited and item.get_closest_marker(marker.partition(":")[0]):
+                return False
     if item.get_closest_marker("two_devices") and gw.cuda.device_count() < 2:
         return False
     # The engine also has some instructions of later cards than the one that it reports.

@@ -46,6 +46,7 @@ def test_habits_from_older_books_get_a_remedy(source, remedy):
         gw.compile(source)
 
 
+@pytest.mark.linux_only
 def test_a_fatal_error_leaves_the_processs_stack_limit_alone(run_script):
     code = """
     import contextlib, resource

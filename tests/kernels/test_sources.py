@@ -8,6 +8,7 @@ import pytest
 import gpuwidget as gw
 
 
+@pytest.mark.posix_only
 def test_a_pipe_is_read_only_once():
     reading, writing = os.pipe()
     os.write(writing, b"__global__ void k() {}")
