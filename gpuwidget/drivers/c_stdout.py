@@ -5,7 +5,9 @@ from __future__ import annotations
 import ctypes
 import sys
 
-_libc = ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None)
+C_LIBRARY = "ucrtbase" if sys.platform == "win32" else None
+
+_libc = ctypes.CDLL(C_LIBRARY)
 
 
 def flush_c_stdout() -> None:

@@ -18,6 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpuwidget.errors import OutOfMemoryError
+from gpuwidget.memory_order import fence
 from gpuwidget.ptx.heap import Heap
 from gpuwidget.ptx.textures import Textures
 
@@ -193,6 +194,7 @@ class AddressSpace:
                 )
             self._host_ranges[slot] = host_address
             self._host_ranges[slot + 2] = alias or host_address
+            fence()  # A running kernel takes the size to mean that the rest is there.
             self._host_ranges[slot + 1] = nbytes
             bisect.insort(self._host_slots, (host_address, slot))
 

@@ -34,12 +34,23 @@ def flush_python_stdout() -> None:
             sys.stdout.flush()
 
 
+def _make_sure_of_descriptor_1() -> None:
+    """A process with no console has none, such as a notebook's kernel under pythonw."""
+    try:
+        os.fstat(1)
+    except OSError:
+        if (nowhere := os.open(os.devnull, os.O_WRONLY)) != 1:
+            os.dup2(nowhere, 1)
+            os.close(nowhere)
+
+
 class DescriptorTap:
     """Python's own prints keep going where they went."""
 
     def __init__(self) -> None:
         flush_python_stdout()
         flush_c_stdout()
+        _make_sure_of_descriptor_1()
         self.original = os.dup(1)
         with tempfile.NamedTemporaryFile(prefix="gpuwidget-", delete=False) as created:
             self._path = Path(created.name)

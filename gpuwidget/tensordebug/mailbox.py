@@ -17,6 +17,7 @@ from gpuwidget.cuda.allocator import Allocation, get_allocator
 from gpuwidget.cuda.blocks import describe_here
 from gpuwidget.cuda.call_site import call_site
 from gpuwidget.cuda.dispatch import Dispatch
+from gpuwidget.memory_order import fence
 from gpuwidget.tensordebug.record import Record
 from gpuwidget.tensordebug.runs import Moment
 from gpuwidget.tensordebug.series import Subject
@@ -100,9 +101,9 @@ class Mailbox(ABC):
 
     def _read_into(self, array: NDArray[Any], offset: int) -> NDArray[Any]:
         """`offset` counts from the end of the head."""
-        order_reads()
+        fence()
         ctypes.memmove(array.ctypes.data, self._address + HEAD_BYTES + offset, array.nbytes)
-        order_reads()
+        fence()
         return array
 
 
@@ -128,11 +129,3 @@ class _Slabs:
 
 
 _slabs = _Slabs()
-
-
-def order_reads() -> None:
-    """Python has no fence, but no CPU moves a read across a release and the acquire after it."""
-    lock = threading.Lock()
-    with lock:
-        pass
-    lock.acquire()

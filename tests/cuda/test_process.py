@@ -9,6 +9,7 @@ ENDLESS = """
 """
 
 
+@pytest.mark.posix_only
 def test_ctrl_c_interrupts_every_kind_of_wait(run_script):
     result = run_script.interrupted(f"""{ENDLESS}
         graph = gw.cuda.CUDAGraph()
@@ -39,6 +40,7 @@ def test_ctrl_c_interrupts_every_kind_of_wait(run_script):
     assert result.stdout == "[2.0, 2.0]\n" * 5
 
 
+@pytest.mark.posix_only
 def test_use_after_fork_is_a_clear_error(run_script):
     result = run_script("""
         import os, sys

@@ -1,5 +1,4 @@
 import contextlib
-import resource
 
 import pytest
 
@@ -7,6 +6,7 @@ import pytest
 @pytest.fixture
 def full_disk():
     """Inside ``with full_disk(nbytes)``, no file can grow past that size."""
+    import resource
 
     @contextlib.contextmanager
     def limited(nbytes):

@@ -1,14 +1,17 @@
 import ctypes
 import os
 import subprocess
+import sys
 import threading
 
 import numpy as np
 import pytest
 
 import gpuwidget as gw
+from gpuwidget.drivers.c_stdout import C_LIBRARY
 
 NATIVE = gw.format_tensor(np.array([7, 8], np.int32), "native")
+ECHO = "import os; os.write(1, 'größe\\n'.encode())"
 
 
 def names(records):
@@ -20,9 +23,9 @@ def test_native_text_is_kept_and_parsed_once_and_in_order(capfd):
         os.write(1, f"before\n{NATIVE}half a line".encode())
         gw.print_tensor(gw.ones(1), "ours")
         gw.cuda.synchronize()
-        ctypes.CDLL(None).printf(b"%s", NATIVE.encode())
+        ctypes.CDLL(C_LIBRARY).puts(NATIVE.removesuffix("\n").encode())
         gw.cuda.synchronize()
-        subprocess.run(["echo", "größe"], check=True)
+        subprocess.run([sys.executable, "-c", ECHO], check=True)
     ours = gw.format_tensor(np.ones(1, np.float32), "ours")
     assert out.text == f"before\n{NATIVE}half a line\n{ours}{NATIVE}größe\n"
     assert names(out.records) == ["native", "ours", "native"]
@@ -33,8 +36,9 @@ def test_native_text_is_kept_and_parsed_once_and_in_order(capfd):
 
 def test_native_code_that_holds_the_gil_cannot_block():
     text = b"x" * 2**20
+    write = ctypes.PyDLL(C_LIBRARY)["_write" if sys.platform == "win32" else "write"]
     with gw.capture_output() as out:
-        ctypes.PyDLL(None).write(1, text, len(text))
+        write(1, text, len(text))
     assert len(out.text) == len(text)
 
 
@@ -101,3 +105,16 @@ def test_it_does_not_spoil_a_graph_capture():
     with gw.cuda.graph(gw.cuda.CUDAGraph()), gw.capture_output() as out:
         gw.print_tensor(gw.ones(1))
     assert out.text == ""
+
+
+def test_a_process_with_no_standard_output_can_capture(run_script):
+    result = run_script("""
+        import os, sys
+        sys.stdout = None
+        gw.backend()
+        os.close(1)
+        with gw.capture_output() as out:
+            os.write(1, b"kept")
+        print(out.text, file=sys.stderr)
+    """)
+    assert result.stderr == "kept\n"

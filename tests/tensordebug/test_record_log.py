@@ -1,7 +1,6 @@
 import gc
 import os
 import pickle
-import sys
 import tracemalloc
 import weakref
 
@@ -138,6 +137,7 @@ def test_clearing_gives_the_disk_back_but_for_what_is_held(files, monkeypatch):
     assert not files
 
 
+@pytest.mark.posix_only
 def test_a_full_disk_loses_nothing_and_is_told_once(full_disk, monkeypatch, capsys):
     monkeypatch.setattr(spill, "_RETRY_SECONDS", 0)
     log = filled(10)
@@ -160,6 +160,7 @@ def test_a_full_disk_loses_nothing_and_is_told_once(full_disk, monkeypatch, caps
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.posix_only
 def test_a_forked_child_reads_and_writes_without_harm_to_its_parent():
     log = filled(10)
     reader, writer = os.pipe()
@@ -180,7 +181,7 @@ def test_a_forked_child_reads_and_writes_without_harm_to_its_parent():
     os.close(writer)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="tmpfs is Linux's")
+@pytest.mark.linux_only
 def test_a_temporary_folder_in_memory_is_passed_over(monkeypatch, tmp_path):
     monkeypatch.delenv(spill.DIRECTORY_VARIABLE, raising=False)
     monkeypatch.setattr("tempfile.tempdir", "/dev/shm")

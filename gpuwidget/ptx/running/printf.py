@@ -19,10 +19,14 @@ MAX_ARGUMENTS = 32
 
 
 def format_text(
-    template: bytes, read: Callable[[int, int], bytes], read_string: Callable[[int], bytes]
+    template: bytes,
+    read: Callable[[int, int], bytes],
+    read_string: Callable[[int], bytes],
+    long_bytes: int = 8,
 ) -> tuple[bytes, int]:
     """The text and the number of arguments. ``read`` takes an offset among them, and a size."""
     offset = count = 0
+    integer_codes = _INTEGER_CODES | {b"l": "i" if long_bytes == 4 else "q"}
 
     def take(code: str) -> int:
         nonlocal offset, count
@@ -54,7 +58,7 @@ def format_text(
         elif kind == "p":
             text = b"%#x" % pointer if (pointer := take("Q")) else b"(nil)"
         elif kind in "diouxX":
-            code = _INTEGER_CODES.get(match[4], "q")
+            code = integer_codes.get(match[4], "q")
             text = _integer(
                 take(code if kind in "di" else code.upper()), kind, flags, width, precision
             )

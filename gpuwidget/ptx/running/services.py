@@ -66,6 +66,7 @@ class _Caller:
             self._string(template) if template else b"",
             lambda offset, nbytes: self._value(values + offset, nbytes),
             self._string,
+            self._launch.plan.code.kernel.module.long_bytes,
         )
         if count > MAX_ARGUMENTS:
             kernel = self._launch.plan.code.kernel

@@ -6,6 +6,7 @@ from pathlib import Path
 from tokenize import TokenError
 from zipfile import BadZipFile, ZipFile
 
+from gpuwidget.tensordebug.archive.held_open import open_replaceable
 from gpuwidget.tensordebug.archive.layout import VERSION, VERSION_KEY
 from gpuwidget.tensordebug.archive.members import ForeignError, Member
 from gpuwidget.tensordebug.archive.parsed import read_keyed
@@ -38,7 +39,7 @@ def is_archive(path: Path) -> bool:
 
 def read_archive(path: Path, first_number: int = 0) -> RecordLog:
     """The file stays open, and is read from, for as long as anything in it is held."""
-    file = File(path.open("rb", buffering=0), str(path))
+    file = File(open_replaceable(path), str(path))
     try:
         archive = ZipFile(file.handle)
     except _DAMAGE:

@@ -11,6 +11,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
+from gpuwidget.tensordebug.archive.held_open import replace
+
 
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[IO[bytes]]:
@@ -33,7 +35,7 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
                 os.link(f"/proc/self/fd/{file.fileno()}", draft, src_dir_fd=file.fileno())
         with contextlib.suppress(OSError):
             shutil.copymode(target, draft)
-        draft.replace(target)
+        replace(target, draft)
     finally:
         with contextlib.suppress(OSError):
             draft.unlink()

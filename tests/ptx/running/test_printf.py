@@ -7,8 +7,6 @@ import pytest
 from gpuwidget.ptx.running.printf import format_text
 from tests.ptx.rig import ON_A_CARD, Program
 
-_LIBC = ctypes.CDLL(None)
-
 
 @pytest.mark.virtual_only
 @pytest.mark.parametrize(
@@ -20,11 +18,12 @@ _LIBC = ctypes.CDLL(None)
         ([*"aA"], ctypes.c_double, [0, 1, -0.1, 255.75]),
     ],
 )
+@pytest.mark.linux_only
 def test_numbers_print_as_in_c(kinds, c_type, values):
     flags, sizes = ["", "-", "+", " ", "0", "#", "+0", "-0"], ["", "12", ".0", "9.3"]
     for flag, size, kind, value in itertools.product(flags, sizes, kinds, values):
         template, expected = f"[%{flag}{size}{kind}]".encode(), ctypes.create_string_buffer(99)
-        _LIBC.snprintf(expected, 99, template, c_type(value))
+        ctypes.CDLL(None).snprintf(expected, 99, template, c_type(value))
         packed = struct.pack(c_type._type_, value)
         assert format_text(template, lambda *_, data=packed: data, None) == (expected.value, 1), (
             template

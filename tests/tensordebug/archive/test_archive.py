@@ -114,11 +114,14 @@ def test_one_run_is_saved_with_the_tensor_of_a_case_carried_into_it(path):
 def test_saving_over_a_file_that_is_being_read(path):
     earlier = open_log(path)
     path.chmod(0o640)
+    mode = path.stat().st_mode
     write_archive(earlier.select(run=1), path)
     assert contents(earlier) == contents(sample())
-    assert (len(list(gw.read_log(path))), path.stat().st_mode & 0o777) == (1, 0o640)
+    assert (len(list(gw.read_log(path))), path.stat().st_mode) == (1, mode)
+    assert list(path.parent.iterdir()) == [path]
 
 
+@pytest.mark.posix_only
 @pytest.mark.parametrize("is_nameless", [True, False])
 def test_a_failed_save_leaves_the_earlier_file_and_no_litter(
     path, full_disk, monkeypatch, is_nameless
@@ -138,6 +141,7 @@ def test_a_failed_save_leaves_the_earlier_file_and_no_litter(
     assert (path.read_bytes(), list(path.parent.iterdir())) == (before, [path])
 
 
+@pytest.mark.linux_only
 def test_so_does_a_process_that_is_killed(path):
     before = path.read_bytes()
     code = (
