@@ -7,6 +7,7 @@ suites. Where a host or PyTorch came first, installing must leave their packages
 """
 
 import argparse
+import itertools
 import os
 import re
 import shutil
@@ -188,7 +189,32 @@ class BesidePyTorch:
         return bool(added) and not changed, f"torch {pins['torch']}: {outcome}"
 
 
+@dataclass
+class WheelsFor:
+    """Another platform installs it with no build tools, and gets a compiler for kernels."""
+
+    platform: str
+    compiler: str
+    pythons: tuple[str, ...] = ("3.11", "3.12", "3.13", "3.14")
+    python = sys.executable
+
+    def check(self, wheel, environment):
+        failures = []
+        for python, extras in itertools.product(self.pythons, ("", "[lab,clang]")):
+            target = "--python-platform", self.platform, "--python-version", python
+            wanted = f"gpuwidget{extras} @ {wheel.as_uri()}"
+            pins = pins_in(uv("pip", "compile", "-", *target, "--only-binary=:all:", input=wanted))
+            if self.compiler not in pins:
+                failures.append(f"FAILED Python {python} gets no {self.compiler}")
+        return not failures, "; ".join([f"Python {', '.join(self.pythons)}", *failures])
+
+
 CHECKS = {
+    "macos-arm64": WheelsFor("aarch64-apple-darwin", "ziglang"),
+    "macos-x86-64": WheelsFor("x86_64-apple-darwin", "ziglang"),
+    "windows-x86-64": WheelsFor("x86_64-pc-windows-msvc", "nvidia-cuda-nvrtc"),
+    "windows-arm64": WheelsFor("aarch64-pc-windows-msvc", "nvidia-cuda-nvrtc"),
+    "linux-arm64": WheelsFor("aarch64-manylinux_2_28", "nvidia-cuda-nvrtc"),
     "torch-cu12": BesidePyTorch("[cu12]", ["torch==2.10.0"]),
     "torch-cu12-no-extra": BesidePyTorch("", ["torch==2.10.0"]),
     "torch-cu13": BesidePyTorch("", ["torch==2.14.1"]),
