@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import re
 import threading
 from collections.abc import Mapping
@@ -36,6 +37,8 @@ class Variables:
         self._source, self._space, self._borrowed = source, space, borrowed or {}
         self._lock = threading.RLock()
         self._placed: dict[str, Placement] = {}
+        self.homes: dict[str, int] = {}
+        """The addresses of those that are to live in memory of the host's."""
 
     def has(self, name: str) -> bool:
         variable = self._source.variable(name)
@@ -50,6 +53,10 @@ class Variables:
                 if not variable or not self.has(name):
                     raise Unsupported(f"the undefined variable `{name}`")
                 memory = np.zeros(variable.nbytes, np.uint8)
+                if name in self.homes:
+                    lent = (ctypes.c_char * memory.size).from_address(self.homes[name])
+                    memory = np.frombuffer(lent, np.uint8)
+                    memory[:] = 0
                 # It is placed before it is filled, since it may hold its own address.
                 self._placed[name] = Placement(
                     self._space.map(memory.ctypes.data, memory.size), memory
