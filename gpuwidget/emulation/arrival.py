@@ -9,6 +9,7 @@ from gpuwidget import drivers
 from gpuwidget.emulation import emulate_cuda, parent
 from gpuwidget.programs.building import marked_objects
 from gpuwidget.programs.building.device_code import listing_of, units_of
+from gpuwidget.programs.running.executable import Executable
 from gpuwidget.programs.running.host import Host
 
 _hosts: list[Host] = []
@@ -24,7 +25,8 @@ def on_load(is_program: bool) -> None:
     path = Path("/proc/self/exe").resolve()
     sources = marked_objects.read(path)
     listing, check = listing_of(sources), os.environ.get("GPUWIDGET_CHECK") == "1"
-    _hosts.append(Host(path, _bridge(), listing, units_of(sources, listing), check, timeline))
+    units = units_of(sources, listing)
+    _hosts.append(Host(Executable(path, listing), _bridge(), units, check, timeline))
 
 
 def _bridge() -> Path:

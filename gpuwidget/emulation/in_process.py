@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from importlib import metadata
 
 from gpuwidget.compiler.headers import include_directories
 from gpuwidget.cuda import guests
@@ -22,7 +23,9 @@ _LOADERS = ("torch", "triton", "numba", "cupy", "paddle", "jax", "tensorflow", "
 
 
 def start() -> None:
-    api = loading.api_in([*include_directories()])
+    has_bindings = any(metadata.distributions(name="cuda-bindings"))
+    # Without NVIDIA's packages, only what Clang builds can call the libraries.
+    api = loading.api_in([*include_directories()]) if has_bindings else loading.own_api()
     for name in library_names(api):
         if (library := loaded(name)) is not None and not hasattr(library, TABLE):
             suspect = next((f"`import {each}`" for each in _LOADERS if each in sys.modules), None)
@@ -36,9 +39,10 @@ def start() -> None:
     sources = NvrtcSources(api, images)
     runtime = loading.load(api, PythonCaller(images))
     guest_launches.is_emulated = True
-    # The bindings hold a copy of NVIDIA's runtime, which needs the private parts of its driver.
-    bindings.redirect("cuda.bindings.cyruntime", runtime.entry_points.for_the_runtime)
-    sources.start_recording()
+    if has_bindings:
+        # They hold a copy of NVIDIA's runtime, which needs the private parts of its driver.
+        bindings.redirect("cuda.bindings.cyruntime", runtime.entry_points.for_the_runtime)
+        sources.start_recording()
     runtime.driver.is_shared = guests.are_observed = True
     arrival.expect(runtime)
     numba_arrival.expect(runtime, images)

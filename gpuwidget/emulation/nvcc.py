@@ -1,4 +1,4 @@
-"""``nvcc`` for the virtual GPU: the real one, with options that make its output run there."""
+"""``nvcc`` for the virtual GPU: the real one with options that make its output run there, or Clang."""
 
 from __future__ import annotations
 
@@ -10,12 +10,12 @@ import sys
 import tempfile
 from pathlib import Path
 
+from gpuwidget.emulation import clang_products
 from gpuwidget.errors import CompileError
-from gpuwidget.programs.building import marked_objects
 from gpuwidget.programs.building.bridge import get_bridge
-from gpuwidget.programs.building.build import Build
+from gpuwidget.programs.building.build import steps_for
 from gpuwidget.programs.building.options import Options, parse_command
-from gpuwidget.programs.building.toolchain import Toolchain, find_toolchain
+from gpuwidget.programs.building.toolchain import ClangToolchain, Toolchain, find_toolchain
 
 # What the real nvcc makes, with what the virtual GPU needs to find PTX in it.
 _READABLE = {"-cubin": ["-lineinfo"], "-fatbin": ["--no-compress"]}
@@ -29,9 +29,11 @@ def main(words: list[str]) -> int:
         if options.product not in ("", "-c", "-dc", "-dlink", "-lib", "-shared") or not (
             options.sources or options.objects
         ):
+            if isinstance(toolchain, ClangToolchain):
+                return clang_products.make(toolchain, options)
             more = [] if options.is_debug else _READABLE.get(options.product, [])
             words = [word.replace("native", "sm_80") if word in _NATIVE else word for word in words]
-            os.execv(toolchain.nvcc, [toolchain.nvcc, *words, *more])
+            os.execv(toolchain.program, [toolchain.program, *words, *more])
         with tempfile.TemporaryDirectory(prefix="gpuwidget-") as scratch:
             output = _make(toolchain, options, Path(scratch).resolve())
     except CompileError as error:
@@ -48,10 +50,10 @@ def main(words: list[str]) -> int:
 def _make(toolchain: Toolchain, options: Options, scratch: Path) -> Path:
     product = options.product
     output = Path(options.output or {"-dlink": "a_dlink.o", "-lib": "a.a"}.get(product, "a.out"))
-    build = Build(toolchain, options, {}, [], get_bridge(toolchain), scratch)
+    build = steps_for(toolchain)(toolchain, options, {}, [], get_bridge(toolchain), scratch)
     print(build.compile(), end="", file=sys.stderr)
     for path, source in zip(build.objects, build.compiled, strict=True):
-        marked_objects.mark(path, [source])
+        build.mark(path, [source])
     if product in ("-c", "-dc"):
         if options.output and len(build.objects) > 1:
             raise CompileError("With -c and several files, -o cannot be given. Leave it out.")
@@ -62,9 +64,7 @@ def _make(toolchain: Toolchain, options: Options, scratch: Path) -> Path:
     elif product == "-dlink":
         shutil.copyfile(build.link_device_code(), output)
     elif product == "-lib":
-        archive = ["-lib", *map(str, build.objects), *options.objects, "-o", str(output)]
-        if not (outcome := toolchain.run([archive], scratch)[0]).succeeded:
-            raise CompileError(outcome.log)
+        build.archive(output)
     else:
         print(build.link(output, ["-shared"] * (product == "-shared")), end="", file=sys.stderr)
     return output
@@ -74,7 +74,7 @@ def _write_dependencies(options: Options, made: Path, output: Path) -> None:
     asked = options.dependencies
     if "-MD" in asked or "-MMD" in asked:
         rule = made.with_suffix(".all" if "-MD" in asked else ".d")
-        read = rule.read_bytes().partition(b" : ")[2]
+        read = rule.read_bytes().partition(b": ")[2]
         target = os.fsencode(asked.get("-MT") or output)
         Path(asked.get("-MF") or output.with_suffix(".d")).write_bytes(target + b" : " + read)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -12,6 +13,8 @@ from gpuwidget.compiler.signature import Signature
 from gpuwidget.compiler.source_lines import SourceLines
 from gpuwidget.drivers.virtual import LoadedKernel, VirtualDriver, new_handle
 from gpuwidget.errors import CudaError, Status
+
+MANAGED = ".attribute(.managed)"
 
 # A conditional node's handle points to its value.
 _SET_CONDITIONAL = """
@@ -42,6 +45,9 @@ class Unit:
     """As the caller gave them."""
     build_cubin: Callable[[], bytes] = bytes
     """For images that hold none."""
+
+    def is_managed(self, name: str) -> bool:
+        return bool(re.search(rf"{re.escape(MANAGED)} [^;=]* {re.escape(name)}\b", self.ptx))
 
     def count_registers(self, symbol: str) -> int | None:
         cubins = (cubin for image in self.images if (cubin := cubin_in(image)))
@@ -93,8 +99,11 @@ class Code:
         """`function` is a device's handle."""
         return next(key[0] for key, each in self._functions.items() if each == function)
 
-    def add_managed_variable(self, symbol: Symbol) -> int:
-        """The address at which the host finds it."""
+    def add_managed_variable(self, symbol: Symbol, home: int = 0) -> int:
+        """The address at which the host finds it, which is `home` if that is given."""
+        if home:
+            module = self._driver.context(0).modules[self.module(symbol.unit, 0)]
+            module.code.variables.homes[symbol.name] = home
         pointer, nbytes = self.place(symbol, 0)
         address = self._driver.machine.host_address(pointer, nbytes)
         if address not in self._managed:

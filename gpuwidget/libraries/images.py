@@ -25,6 +25,12 @@ def embedded_ptx(image: bytes) -> str:
     return found[0].decode(errors="replace") if found else ""
 
 
+def wraps_plain_ptx(wrapper: int) -> bool:
+    """As in what Clang builds. nvcc's wrapper points to a fat binary."""
+    magic, (inside,) = ctypes.string_at(wrapper, 4), _WRAPPER.unpack(ctypes.string_at(wrapper, 16))
+    return magic == _WRAPPER_MAGIC and ctypes.string_at(inside, 2) == b"//"
+
+
 def image_at(address: int) -> bytes:
     def unpack(layout: struct.Struct) -> tuple[int, ...]:
         return layout.unpack(ctypes.string_at(address, layout.size))

@@ -7,20 +7,27 @@ import os
 import pickle
 import signal
 import sys
+import threading
+import time
 from pathlib import Path
 
 from gpuwidget import drivers
 from gpuwidget.programs.process import Job
+from gpuwidget.programs.running.executable import Executable
 from gpuwidget.programs.running.host import Host
 
 _PR_SET_PDEATHSIG = 1
+_PARENT_POLL_SECONDS = 0.5
 
 
 def main(job: Job) -> None:
     # Even a notebook's kernel that is killed leaves no program behind.
-    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
-    if os.getppid() != job.parent:
-        return
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
+        if os.getppid() != job.parent:
+            return
+    else:
+        threading.Thread(target=_end_with, args=[job.parent], daemon=True).start()
     # The program gets what a new process has, not what Python has chosen.
     for number in (signal.SIGINT, signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
@@ -31,15 +38,21 @@ def main(job: Job) -> None:
     drivers.configure("virtual", job.devices, job.memory_bytes)
     program = job.program
     host = Host(
-        job.path,
+        Executable(job.path, program.listing, program.objects),
         job.program.bridge,
-        program.listing,
         program.units,
         job.check,
         job.timeline,
         job.report_file,
+        program.libraries,
     )
     host.run(job.arguments)
+
+
+def _end_with(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(_PARENT_POLL_SECONDS)
+    os._exit(1)
 
 
 if __name__ == "__main__":

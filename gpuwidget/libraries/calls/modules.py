@@ -8,7 +8,7 @@ from pathlib import Path
 from gpuwidget.drivers.virtual import new_handle
 from gpuwidget.errors import CompileError, CudaError, Status
 from gpuwidget.libraries.code import Symbol, Symbols, Unit
-from gpuwidget.libraries.images import check_fits, embedded_ptx, image_at, unit_of
+from gpuwidget.libraries.images import check_fits, embedded_ptx, image_at, unit_of, wraps_plain_ptx
 from gpuwidget.libraries.state import Runtime
 from gpuwidget.libraries.table import (
     call,
@@ -84,6 +84,11 @@ def register_kernel(runtime: Runtime, binary: int, stub: int, symbol: int) -> No
 @call("__cudaRegisterVar", needs_device=False)
 def register_variable(runtime: Runtime, binary: int, shadow: int, symbol: int) -> None:
     _register(runtime, runtime.code.variables, shadow, binary, symbol)
+    # Under Clang, the host uses a managed variable's shadow directly, so that is where it lives.
+    if wraps_plain_ptx(binary):
+        variable = _registered(runtime, binary, symbol)
+        if variable.unit.is_managed(variable.name):
+            runtime.code.add_managed_variable(variable, shadow)
 
 
 def _register(runtime: Runtime, table: Symbols, address: int, binary: int, symbol: int) -> None:

@@ -13,6 +13,10 @@ LIBRARIES = (cublas.CUBLAS, cublas.CUBLAS_LT, curand.CURAND, cufft.CUFFT, cuspar
 _bound: set[Library] = set()
 
 
+def library_named(name: str) -> Library:
+    return next(library for library in LIBRARIES if library.name == name)
+
+
 def file_name(library: Library) -> str:
     """Not NVIDIA's, whose own files PyTorch loads into the same process."""
     return f"libgpuwidget_{library.name}.so.1"

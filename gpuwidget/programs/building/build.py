@@ -12,7 +12,6 @@ from gpuwidget import drivers
 from gpuwidget.compiler.cache import DiskCache
 from gpuwidget.errors import CompileError
 from gpuwidget.libraries.code import Unit
-from gpuwidget.programs import macho
 from gpuwidget.programs.building import inputs
 from gpuwidget.programs.building.bridge import get_bridge
 from gpuwidget.programs.building.clang_build import ClangBuild
@@ -22,6 +21,8 @@ from gpuwidget.programs.building.options import SOURCE_SUFFIXES, parse_options
 from gpuwidget.programs.building.steps import Build
 from gpuwidget.programs.building.toolchain import ClangToolchain, Toolchain, find_toolchain
 from gpuwidget.programs.listing import Listing
+
+_MACH_O = b"\xcf\xfa\xed\xfe"
 
 _cache = DiskCache("programs")
 
@@ -103,5 +104,5 @@ def make_program(steps: Build, bridge: Path | None, output: Path) -> Program:
         steps.watched(listing.files),
         bridge,
         steps.libraries,
-        [path.read_bytes() for path in steps.objects if binary.startswith(macho.MAGIC)],
+        [path.read_bytes() for path in steps.objects if binary.startswith(_MACH_O)],
     )

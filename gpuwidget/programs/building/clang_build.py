@@ -23,7 +23,8 @@ from gpuwidget.programs.building.bridge import FORWARDERS, NUMERICAL_HEADERS, ap
 from gpuwidget.programs.building.clang_flags import clang_flags
 from gpuwidget.programs.building.own_libraries import calls_library
 from gpuwidget.programs.building.steps import Build
-from gpuwidget.programs.building.toolchain import CORES, ClangToolchain, Outcome
+from gpuwidget.programs.building.toolchain import ClangToolchain, Outcome
+from gpuwidget.ptx import usable_cores
 
 _ARCHITECTURE = "compute_80"
 _HEADERS = Path(__file__).with_name("include")
@@ -38,7 +39,8 @@ _LENIENT = (
     *("-D_LIBCPP_ENABLE_CXX17_REMOVED_UNARY_BINARY_FUNCTION", "-D_USE_MATH_DEFINES"),
 )
 # Clang registers and launches kernels as the release of CUDA that it is told of.
-_HOST_PASS = (*device.LANGUAGE, "--cuda-host-only", "-Xclang", "-target-sdk-version=12.8")
+_RELEASE = ("-Xclang", "-target-sdk-version=12.8")
+_HOST_PASS = (*device.LANGUAGE, "--cuda-host-only")
 _FOR_NOTES = ("-gline-tables-only", "-gdwarf-4", "-fasynchronous-unwind-tables")
 _NEEDS_CPP_LIBRARY = re.compile(
     r"undefined symbol: (?:.*std::|operator |(?:vtable|typeinfo) for |_+(?:cxa|gxx|Unwind|dynamic)_"
@@ -80,8 +82,9 @@ class ClangBuild(Build):
             # Both passes must give the same names to what is private to the file.
             unique = hashlib.sha256(str(Path(source).absolute()).encode()).hexdigest()[:16]
             words += ["--no-offload-new-driver", "-Xclang", f"-cuid={unique}", "-fuse-cuid=none"]
-            words += ["-fgpu-default-stream=per-thread", *["-fgpu-rdc"] * options.is_relocatable]
-            words += ["-include", str(_HEADERS / "gpuwidget" / "program.h")]
+            words += ["-Xclang", "-fgpu-default-stream=per-thread"]
+            words += ["-fgpu-rdc"] * options.is_relocatable
+            words += [*_RELEASE, "-include", str(_HEADERS / "gpuwidget" / "program.h")]
         else:
             words += ["-x", "c" if is_c else "c++"]
         first = self._bridge / "include", _HEADERS, OWN_FOLDER
@@ -129,7 +132,12 @@ class ClangBuild(Build):
     def device_code(self, source: str, debug: bool) -> tuple[str, str]:
         """The PTX and the warnings. Raises `RejectedSource`."""
         arguments = [*clang_flags(self._flags).device, *self._arguments(source)]
-        return device.compile_device(arguments, _ARCHITECTURE, debug)
+        ours = str(self._bridge), str(_HEADERS), str(OWN_FOLDER)
+
+        def is_listed(path: str) -> bool:
+            return device.is_users(path) and not path.startswith(ours)
+
+        return device.compile_device(arguments, _ARCHITECTURE, debug, is_listed)
 
     def _compile_unit(self, unit: _Unit) -> str:
         flags, log = [*_FOR_NOTES, "-MMD", "-MF", f"{unit.stem}.d", "-c"], ""
@@ -252,7 +260,7 @@ def _side_by_side(jobs: Sequence[Callable[[], str]]) -> list[Outcome]:
         except RejectedSource as rejection:
             return Outcome(False, str(rejection))
 
-    pool = ThreadPoolExecutor(CORES)
+    pool = ThreadPoolExecutor(usable_cores())
     try:
         return [*pool.map(attempt, jobs)]
     finally:

@@ -6,6 +6,7 @@ import itertools
 import re
 from collections.abc import Collection
 
+from gpuwidget.compiler.choice import VARIABLE
 from gpuwidget.programs.building.toolchain import INSTALL_EXTRA
 
 REFUSAL = "The program was not started, since it makes calls that the virtual GPU lacks."
@@ -40,6 +41,7 @@ _UNDECLARED = re.compile(
     rf"""error: (?:identifier )?["']((?i:{"|".join(_SUPPLIED)})\w+)["'] """
     "(?:is undefined|was not declared|does not name|has not been declared)"
 )
+_ONLY_ON_A_CARD = re.compile(r'"(cuda(?:Graphics|GL|Ipc)\w+|cu(?:Tex|Surf)Ref\w+)" is undefined')
 _MISSING_HEADER = re.compile(r"fatal error: (\S+): No such file")
 _LIBRARY_CALL = re.compile(rf"\b((?:{_ANY_LIBRARY})[A-Z]\w*)\s*\(")
 
@@ -95,14 +97,58 @@ _HINTS = {
 }
 
 
+# Clang's and Zig's words, and those of nvcc and g++ that the patterns above are for.
+_CLANGS_WORDS = {
+    r"(?:use of undeclared identifier|unknown type name) '(\w+)'": r'identifier "\1" is undefined',
+    r'catastrophic error: cannot open source file "(.+)"': r"fatal error: \1: No such file",
+    r"undefined symbol: (?:_(?=cu|main\b))?(.+)": r"undefined reference to `\1'",
+    r"no template named '(texture|surface)'": r'"\1" is not a template',
+    r"no member named '(\w+)' in '(?:\w+ )*cudaDeviceProp'": r'cudaDeviceProp" has no member "\1"',
+    r"no matching function for call to '(cudaMem(?:PrefetchAsync|Advise))'": r'"\1"',
+    r"no matching function for call to 'cudaGraph(?:AddDependencies|GetEdges)'": "cudaGraphEdgeData",
+    r"(?:__host__ function|function for call to) 'cudaDeviceSynchronize'": (
+        '"cudaDeviceSynchronize" is undefined in device'
+    ),
+}
+_WITH_NVCC = (
+    f"It comes with nvcc, on Linux or in WSL. To build with that, {INSTALL_EXTRA}, install g++, "
+    f"and leave {VARIABLE} unset."
+)
+_CLANGS_HINTS = {
+    r'cannot open source file "((?:thrust|cub|cuda|crt|nv|nvtx3|cooperative_groups)/\S+'
+    r'|(?:curand|cuda|nv|sm_)\w*\.h(?:pp)?)"': rf"Clang builds without \1. {_WITH_NVCC}",
+    r"(?:undeclared identifier|unknown type name) '((?:cu(?:da)?[A-Z]|CU)\w+)'(?!; did you)": (
+        r"If \1 is spelt right and its header is included, then Clang builds without it. "
+        + _WITH_NVCC
+    ),
+    r"(?:kernel launch from __device__ or __global__ function requires relocatable)": (
+        "A kernel that launches kernels needs the option -rdc=true."
+    ),
+}
+
+
+def in_nvccs_words(log: str) -> str:
+    for clangs, nvccs in _CLANGS_WORDS.items():
+        log = re.sub(clangs, nvccs, log)
+    return log
+
+
+def is_cudas_library(library: str) -> bool:
+    return bool(_CUDA_LIBRARY.match(library))
+
+
+def is_supplied_library(library: str) -> bool:
+    return library.removesuffix("_static") in _SUPPLIED
+
+
 def is_left_out(library: str) -> bool:
     """Whether the virtual GPU does without the library that -l names, or always has it."""
-    return bool(_CUDA_LIBRARY.match(library)) and library.removesuffix("_static") not in _SUPPLIED
+    return is_cudas_library(library) and not is_supplied_library(library)
 
 
 def unnamed_libraries(log: str, named: Collection[str] = ()) -> list[str]:
     """The options for the libraries that have routines which the linker missed."""
-    found = filter(None, map(_library_of, _UNDEFINED.findall(log)))
+    found = filter(None, map(_library_of, _UNDEFINED.findall(in_nvccs_words(log))))
     return [f"-l{name}" for name in dict.fromkeys(found) if name not in named]
 
 
@@ -124,11 +170,14 @@ def needs_newer_dialect(log: str) -> bool:
 
 
 def removed_names(log: str) -> list[str]:
-    return _expand(_REMOVED, log)
+    return _expand(_REMOVED, in_nvccs_words(log))
 
 
 def hints_for(log: str) -> list[str]:
-    hints = _expand(_HINTS, log)
+    # A header that Clang lacks is not one that an extra would add to it.
+    hints = _expand(_CLANGS_HINTS, log)
+    known = _expand(_HINTS, in_nvccs_words(log))
+    hints += [hint for hint in known if not (hints and INSTALL_EXTRA in hint)]
     if unnamed := unnamed_libraries(log):
         hints.append(f"Those calls need a library. Link with {' '.join(unnamed)}.")
     return hints
@@ -136,11 +185,13 @@ def hints_for(log: str) -> list[str]:
 
 def absent_calls(log: str, sources: str) -> str | None:
     """The message for a build that failed for want of calls which only a card has."""
-    names = _UNDEFINED.findall(log)
+    log = in_nvccs_words(log)
+    # Only NVIDIA's headers declare these, so under Clang it is not the linker that misses them.
+    names = _UNDEFINED.findall(log) + _ONLY_ON_A_CARD.findall(log)
     # If the names that we have are unknown too, it is an #include that is missing.
     undeclared = _UNDECLARED.findall(log)
     names += [] if any(map(_is_supplied, undeclared)) else undeclared
-    missing = [header for header in _MISSING_HEADER.findall(log) if "curand_" not in header]
+    missing = [header for header in _MISSING_HEADER.findall(log) if "curand" not in header]
     if headers := [header for header in missing if re.match(_ANY_LIBRARY, header)]:
         calls = itertools.filterfalse(_is_supplied, _LIBRARY_CALL.findall(sources))
         names += [*calls] or headers

@@ -10,7 +10,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from gpuwidget.compiler.expansion import Expansion
-from gpuwidget.compiler.headers import OWN_FOLDER
 from gpuwidget.errors import CompileError
 from gpuwidget.libraries.images import embedded_ptx
 from gpuwidget.programs.building import diagnosis, inputs, marked_objects
@@ -179,7 +178,7 @@ def _own_files(source: str, stem: Path) -> list[File]:
     # Such as PyTorch's thousands of headers, unless the source is part of the same package.
     packages = {_package_of(path) for path in paths} - {_package_of(paths[0])}
     packages.add(Path(sysconfig.get_path("include")).resolve())
-    others = [*toolkit, *filter(None, packages), OWN_FOLDER.resolve(), _REMOVED_API.resolve()]
+    others = [*toolkit, *filter(None, packages), Path(__file__).parents[2].resolve()]
     return [
         File(str(path), path.name, path.read_text("utf-8-sig", "replace").split("\n"))
         for path in paths

@@ -24,6 +24,7 @@ from gpuwidget.compiler.clang import wheel
 from gpuwidget.compiler.headers import own_identity
 from gpuwidget.errors import INSTALL_CLANG, CompileError
 from gpuwidget.programs.building.targets import Target, own_target
+from gpuwidget.ptx import usable_cores
 
 INSTALL_EXTRA = (
     "install gpuwidget with its programs extra: `pip install '.[programs]'` in its folder"
@@ -33,7 +34,6 @@ OWN_TOOLS_MARK = ".gpuwidget"
 """A file beside the nvcc that stands in for the real one."""
 
 _OLDEST_RELEASE = 12
-CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
 _ENVIRONMENT = (
     *("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN"),
     *("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH"),
@@ -74,7 +74,7 @@ class Toolchain:
         with contextlib.ExitStack() as logs:
             try:
                 for arguments in commands:
-                    if len(running) == CORES:
+                    if len(running) == usable_cores():
                         finish_oldest()
                     log = logs.enter_context(tempfile.TemporaryFile(dir=scratch))
                     process = subprocess.Popen(

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from gpuwidget.errors import CompileError
 from gpuwidget.programs.building.build import Program, build
+from gpuwidget.programs.building.diagnosis import in_nvccs_words
 from gpuwidget.programs.courses.contents import Course
 
 _MISSING_HEADER = re.compile(r"fatal error: (.+): No such file")
@@ -25,7 +26,7 @@ def build_program(course: Course, path: Path, options: Sequence[str], virtual: b
         try:
             return build(words, virtual=virtual)
         except CompileError as error:
-            remedies = _remedies(course, path, str(error))
+            remedies = _remedies(course, path, in_nvccs_words(str(error)))
             if not (more := next((each for each in remedies if set(each) - set(words)), None)):
                 raise
             words += more

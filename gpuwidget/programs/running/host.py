@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import ctypes
 import locale
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NoReturn
 
@@ -11,9 +13,9 @@ from gpuwidget.drivers.c_stdout import flush_c_stdout
 from gpuwidget.drivers.virtual import hide_progress
 from gpuwidget.libraries import loading
 from gpuwidget.libraries.code import Unit
+from gpuwidget.libraries.state import Runtime
 from gpuwidget.libraries.table import words_at
-from gpuwidget.programs.building.bridge import LIBRARY_NAME
-from gpuwidget.programs.listing import Listing
+from gpuwidget.programs.building.bridge import api_of, library_in
 from gpuwidget.programs.running import endings
 from gpuwidget.programs.running.caller import ProgramCaller
 from gpuwidget.programs.running.checks import Checks
@@ -26,34 +28,47 @@ _FAILED_CHECK_STATUS = 1
 
 
 class Host:
-    """`timeline` is the descriptor that takes the activity log, if anyone wants it."""
+    """`timeline` is the descriptor that takes the activity log, if anyone wants it.
+
+    `libraries` are those of a program that Clang built, which start no Python as they load.
+    """
 
     def __init__(
         self,
-        path: Path,
+        executable: Executable,
         bridge: Path,
-        listing: Listing,
         units: dict[bytes, Unit],
         check: bool,
         timeline: int | None,
         report_file: Path | None = None,
+        libraries: Mapping[str, Path] | None = None,
     ) -> None:
         # The program gets what a new process has, not what Python has chosen.
         locale.setlocale(locale.LC_ALL, "C")
         if timeline is None and not os.isatty(2):
             # Nobody is watching, and a progress bar would only litter the program's log.
             hide_progress()
-        self._path, self._pid = path, os.getpid()
+        self._path, self._pid, listing = executable.path, os.getpid(), executable.listing
         self._has_begun = False
-        self._native = Native(bridge / "run" / LIBRARY_NAME)
-        self._caller = ProgramCaller(self._native, Executable(path, listing), units, self)
-        self.runtime = loading.load(loading.api_in([(bridge / "include").resolve()]), self._caller)
+        self._native = Native(library_in(bridge))
+        self._caller = ProgramCaller(self._native, executable, units, self)
+        self.runtime = self._load(bridge, {**(libraries or {})})
         self.runtime.driver.printf_listener = self._caller.hold_printed
         self._checks = Checks(self._caller, listing, self.runtime, report_file) if check else None
         self._sender = None if timeline is None else TimelineSender(timeline)
         self._native.on_crash(self._crash, self._touch)
         self.runtime.machine.pinned.has_aliases = True
         self.runtime.machine.pinned.catches_faults = self._native.catches_faults
+
+    def _load(self, bridge: Path, libraries: dict[str, Path]) -> Runtime:
+        self._loaded = [ctypes.CDLL(str(path)) for path in libraries.values()]
+        files = [str(libraries.pop("cudart"))] if libraries else []
+        runtime = loading.load(api_of(bridge), self._caller, files)
+        for name, path in libraries.items():
+            from gpuwidget.libraries.numerics import binding, catalogue
+
+            binding.bind(runtime, catalogue.library_named(name), str(path))
+        return runtime
 
     def begin(self) -> None:
         """An exit handler from before the program starts would run after Python's libraries end."""

@@ -21,13 +21,13 @@ def install(tmp_path, monkeypatch):
 
 
 def test_the_programs_extra_brings_the_nvcc_that_the_virtual_gpu_uses(install):
-    assert "site-packages/nvidia" in find_toolchain(None, None).nvcc
+    assert "site-packages/nvidia" in find_toolchain(None, None).program
 
 
 def test_a_card_gets_an_nvcc_that_its_driver_can_run(install):
     wheel, toolkit = install("wheel", 13), install("toolkit", 14)
-    assert find_toolchain(None, 14).nvcc == toolkit
-    assert find_toolchain(None, 13).nvcc == wheel
+    assert find_toolchain(None, 14).program == toolkit
+    assert find_toolchain(None, 13).program == wheel
     with pytest.raises(gw.CompileError, match="driver runs CUDA 12 at most"):
         find_toolchain(None, 12)
 
@@ -41,7 +41,7 @@ def test_without_a_fit_nvcc_the_extra_is_named(install, release, words):
 
 def test_the_environment_can_name_nvcc(install, monkeypatch):
     monkeypatch.setenv("GPUWIDGET_NVCC", chosen := install("toolkit", 12))
-    assert find_toolchain(None, None).nvcc == chosen
+    assert find_toolchain(None, None).program == chosen
     monkeypatch.setenv("GPUWIDGET_NVCC", "/nowhere/nvcc")
     with pytest.raises(gw.CompileError, match="GPUWIDGET_NVCC is '/nowhere/nvcc'"):
         find_toolchain(None, None)

@@ -6,10 +6,8 @@
 #define __GW_HAS_HOST_CODE
 #include <gpuwidget_device/all.h>
 
-#ifdef __GW_LISTS_MANAGED
 #undef __managed__
 #define __managed__ __attribute__((device, annotate("managed")))
-#endif
 
 #include <math.h>
 #include <stdio.h>
@@ -26,6 +24,7 @@
 #undef CUDA_API_PER_THREAD_DEFAULT_STREAM
 #endif
 #include <cuda_runtime.h>
+#include <gpuwidget_device/launches.h>
 
 extern "C" {
 unsigned __cudaPushCallConfiguration(dim3, dim3, size_t = 0, cudaStream_t = 0);
