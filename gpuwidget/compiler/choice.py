@@ -24,18 +24,18 @@ def _checked(value: object, origin: str) -> str:
     return name
 
 
-def _asked() -> str:
+def asked_compiler() -> str:
     return _checked(os.environ.get(VARIABLE, "").strip() or "auto", VARIABLE)
 
 
 def chosen_compiler() -> str:
     """``"nvrtc"`` or ``"clang"``. It need not be installed."""
-    name = _asked()
+    name = asked_compiler()
     return _automatic() if name == "auto" else name
 
 
 def reason_for_compiler() -> str:
-    if _asked() != "auto":
+    if asked_compiler() != "auto":
         return "It was asked for."
     return "It is the default." if chosen_compiler() == "nvrtc" else "NVRTC is not installed."
 
