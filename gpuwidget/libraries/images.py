@@ -28,7 +28,7 @@ def embedded_ptx(image: bytes) -> str:
 def wraps_plain_ptx(wrapper: int) -> bool:
     """As in what Clang builds. nvcc's wrapper points to a fat binary."""
     magic, (inside,) = ctypes.string_at(wrapper, 4), _WRAPPER.unpack(ctypes.string_at(wrapper, 16))
-    return magic == _WRAPPER_MAGIC and ctypes.string_at(inside, 2) == b"//"
+    return magic == _WRAPPER_MAGIC and ctypes.string_at(inside, 4) != _FAT_MAGIC
 
 
 def image_at(address: int) -> bytes:

@@ -30,8 +30,8 @@ _ARCHITECTURE = "compute_80"
 _HEADERS = Path(__file__).with_name("include")
 # What g++ and nvcc let pass, or only warn of.
 _LENIENT = (
-    *("-Wno-c++11-narrowing", "-Wno-register", "-Wno-reserved-user-defined-literal", "-Wno-vla"),
-    *("-Wno-unknown-warning-option", "-Wno-unused-command-line-argument", "-Wno-pass-failed"),
+    *(*device.LENIENCE, "-Wno-c++11-narrowing", "-Wno-reserved-user-defined-literal", "-Wno-vla"),
+    *("-Wno-unknown-warning-option", "-Wno-unused-command-line-argument"),
     *("-Wno-error=implicit-function-declaration", "-Wno-error=implicit-int", "-Wno-pragma-pack"),
     *("-Wno-error=int-conversion", "-Wno-error=incompatible-pointer-types", "-fno-strict-return"),
     *("-Wno-error=non-pod-varargs", "-Wno-error=address-of-temporary", "-Wno-unused-value"),
@@ -131,7 +131,9 @@ class ClangBuild(Build):
 
     def device_code(self, source: str, debug: bool) -> tuple[str, str]:
         """The PTX and the warnings. Raises `RejectedSource`."""
-        arguments = [*clang_flags(self._flags).device, *self._arguments(source)]
+        # Otherwise a malloc whose block is never used would succeed at any size.
+        arguments = ["-fno-builtin-malloc", *clang_flags(self._flags).device]
+        arguments += self._arguments(source)
         ours = str(self._bridge), str(_HEADERS), str(OWN_FOLDER)
 
         def is_listed(path: str) -> bool:

@@ -11,7 +11,8 @@ int main(int count, char** arguments) {
   std::ios::sync_with_stdio(false);
   std::vector<int> numbers;
   for (int number; std::cin >> number;) numbers.push_back(number);
-  std::cout << GREETING << " " << scaled_sum(numbers.data(), numbers.size()) << "\n";
+  const auto sum = scaled_sum(numbers.data(), numbers.size());
+  std::cout << GREETING << " " << sum << "\n";
   for (int i = 2; i < count; ++i) std::cout << "[" << arguments[i] << "]";
   return std::stoi(arguments[1]);
 }
