@@ -32,6 +32,7 @@ def make(toolchain: ClangToolchain, options: Options) -> int:
         )
     with tempfile.TemporaryDirectory(prefix="gpuwidget-") as scratch:
         build = ClangBuild(toolchain, options, {}, [], bridge, Path(scratch))
+        build.join_chevrons(options.sources)
         try:
             for source in options.sources:
                 _write(build, options, source)

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import hashlib
 import re
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
@@ -18,7 +19,7 @@ from gpuwidget.compiler.returns import mark_returns
 from gpuwidget.compiler.toolchain import RejectedSource
 from gpuwidget.compiler.unset_reads import note_unset_reads
 from gpuwidget.libraries.files import library_symbols
-from gpuwidget.programs.building import clang_ptx, diagnosis, inputs
+from gpuwidget.programs.building import chevrons, clang_ptx, diagnosis, inputs
 from gpuwidget.programs.building.bridge import FORWARDERS, NUMERICAL_HEADERS, api_of, library_in
 from gpuwidget.programs.building.clang_flags import clang_flags
 from gpuwidget.programs.building.own_libraries import calls_library
@@ -32,6 +33,7 @@ _HEADERS = Path(__file__).with_name("include")
 _LENIENT = (
     *(*device.LENIENCE, "-Wno-c++11-narrowing", "-Wno-reserved-user-defined-literal", "-Wno-vla"),
     *("-Wno-unknown-warning-option", "-Wno-unused-command-line-argument"),
+    "-Wno-implicit-const-int-float-conversion",
     *("-Wno-error=implicit-function-declaration", "-Wno-error=implicit-int", "-Wno-pragma-pack"),
     *("-Wno-error=int-conversion", "-Wno-error=incompatible-pointer-types", "-fno-strict-return"),
     *("-Wno-error=non-pod-varargs", "-Wno-error=address-of-temporary", "-Wno-unused-value"),
@@ -61,6 +63,7 @@ class _Unit(NamedTuple):
 class ClangBuild(Build):
     _toolchain: ClangToolchain
     _bridge: Path
+    _replacements: Sequence[str] = ()
 
     def expand(self, source: str) -> Expansion | None:
         try:
@@ -83,7 +86,7 @@ class ClangBuild(Build):
             unique = hashlib.sha256(str(Path(source).absolute()).encode()).hexdigest()[:16]
             words += ["--no-offload-new-driver", "-Xclang", f"-cuid={unique}", "-fuse-cuid=none"]
             words += ["-Xclang", "-fgpu-default-stream=per-thread"]
-            words += ["-fgpu-rdc"] * options.is_relocatable
+            words += [*["-fgpu-rdc"] * options.is_relocatable, *self._replacements]
             words += [*_RELEASE, "-include", str(_HEADERS / "gpuwidget" / "program.h")]
         else:
             words += ["-x", "c" if is_c else "c++"]
@@ -106,6 +109,7 @@ class ClangBuild(Build):
         )
         rules = [path for path in self._scratch.glob("unit*.*all")]
         self._read = inputs.digests(path for rule in rules for path in inputs.read_rule(rule)) | named
+        self.join_chevrons(self._read)
         # Only names and checks depend on the debug builds, so the program can do without them.
         outcomes = _side_by_side(
             [partial(self._compile_unit, unit) for unit in units]
@@ -116,6 +120,20 @@ class ClangBuild(Build):
         log = "".join(f"{part.rstrip()}\n\n" for part in said)
         log += _ONE_THREAD * clang_flags(self._flags).asks_for_openmp
         return Outcome(all(each.succeeded for each in outcomes), log)
+
+    def join_chevrons(self, paths: Iterable[str]) -> None:
+        """From now on, Clang reads a mended copy of each of these files that needs one."""
+        replacements = []
+        for path in filter(self._is_users, {str(Path(each).absolute()) for each in paths}):
+            with contextlib.suppress(OSError):
+                if (mended := chevrons.joined(text := Path(path).read_bytes())) != text:
+                    (copy := self._scratch / f"mended{len(replacements)}").write_bytes(mended)
+                    replacements += device.for_front_end("-remap-file", f"{path};{copy}")
+        self._replacements = replacements
+
+    def _is_users(self, path: str) -> bool:
+        ours = str(self._bridge), str(_HEADERS), str(OWN_FOLDER)
+        return device.is_users(path) and not path.startswith(ours)
 
     def _host_pass(self, unit: _Unit, *flags: str) -> str:
         own = [*(_HOST_PASS if unit.is_cuda else ()), *clang_flags(self._flags).host]
@@ -131,15 +149,10 @@ class ClangBuild(Build):
 
     def device_code(self, source: str, debug: bool) -> tuple[str, str]:
         """The PTX and the warnings. Raises `RejectedSource`."""
-        # Otherwise a malloc whose block is never used would succeed at any size.
-        arguments = ["-fno-builtin-malloc", *clang_flags(self._flags).device]
+        # The engine has no tables of jumps. And a malloc whose block is never used must still be able to fail.
+        arguments = ["-fno-builtin-malloc", "-fno-jump-tables", *clang_flags(self._flags).device]
         arguments += self._arguments(source)
-        ours = str(self._bridge), str(_HEADERS), str(OWN_FOLDER)
-
-        def is_listed(path: str) -> bool:
-            return device.is_users(path) and not path.startswith(ours)
-
-        return device.compile_device(arguments, _ARCHITECTURE, debug, is_listed)
+        return device.compile_device(arguments, _ARCHITECTURE, debug, self._is_users)
 
     def _compile_unit(self, unit: _Unit) -> str:
         flags, log = [*_FOR_NOTES, "-MMD", "-MF", f"{unit.stem}.d", "-c"], ""

@@ -19,6 +19,14 @@
 #include <cstdlib>
 #include <new>
 
+// nvcc gives the host these too. The newest C libraries declare some, which older ones lack.
+#define __GW_FOR_HOST(name, value)                                           \
+  extern "C" inline double name(double x) noexcept { return value; }         \
+  extern "C" inline float name##f(float x) noexcept { return name(double(x)); }
+__GW_FOR_HOST(rsqrt, 1 / sqrt(x))
+__GW_FOR_HOST(rcbrt, 1 / cbrt(x))
+__GW_FOR_HOST(normcdf, erfc(-x * M_SQRT1_2) / 2)
+
 // Clang is always told that each thread has its own stream 0, for the name that <<<>>> then calls.
 #ifndef __GW_PER_THREAD
 #undef CUDA_API_PER_THREAD_DEFAULT_STREAM
