@@ -12,6 +12,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import tomllib
 from collections import Counter
 from pathlib import Path
 from xml.etree import ElementTree
@@ -30,6 +31,8 @@ NOT_ON_WINDOWS = ["--ignore=tests/drivers/nvidia"]
 
 class Arm64:
     conda, wheels, packages = "linux-aarch64", "aarch64-manylinux_2_28", f"lib/python{PYTHON}"
+    # qemu does not follow a process into another program, so Clang is the host's.
+    clang = "x86_64-manylinux_2_28"
     needs = "qemu-aarch64"
     cpu = "neoverse-n1"
     options = ()
@@ -53,6 +56,7 @@ class AppleCode(Arm64):
 
 class Windows:
     conda, wheels, packages = "win-64", "x86_64-pc-windows-msvc", "Lib"
+    clang = wheels
     needs = "wine"
     options = NOT_ON_WINDOWS
 
@@ -80,8 +84,11 @@ def install(platform, prefix):
         subprocess.run([*create, *where, f"python={PYTHON}"], check=True)
     packages = prefix / platform.packages / "site-packages"
     target = "--target", packages, "--python-platform", platform.wheels, "--python-version", PYTHON
-    wanted = "--requirements=pyproject.toml", "--extra=clang", *TOOLS, "ipykernel", "nbformat"
-    uv("pip", "install", *target, "--only-binary=:all:", *wanted, "nvtx")
+    wanted = "--requirements=pyproject.toml", *TOOLS, "ipykernel", "nbformat", "nvtx"
+    uv("pip", "install", *target, "--only-binary=:all:", *wanted)
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    clang = project["optional-dependencies"]["clang"]
+    uv("pip", "install", "--target", packages, "--python-platform", platform.clang, *clang)
     # The code is the checkout's, and only the command line asks for its version.
     (record := packages / "gpuwidget-0.dist-info").mkdir(exist_ok=True)
     (record / "METADATA").write_text("Metadata-Version: 2.1\nName: gpuwidget\nVersion: 0\n")

@@ -12,7 +12,7 @@ from gpuwidget.ptx.analysis.serial import can_run_serially
 from tests.ptx.differential.generator import SLOTS, Generator
 from tests.ptx.rig import ON_A_CARD, Program, compiler_for
 
-pytestmark = pytest.mark.capability(80)
+pytestmark = [pytest.mark.capability(80), pytest.mark.posix_only]
 
 _OPTIONS = ["--fmad=false", *["-DON_A_CARD"] * ON_A_CARD]
 _HERE = Path(__file__).parent
