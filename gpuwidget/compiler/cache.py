@@ -45,7 +45,11 @@ class DiskCache:
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as draft:
                 draft.write(hashlib.sha256(value).digest() + value)
-            Path(draft.name).replace(path)
+            try:
+                Path(draft.name).replace(path)
+            except PermissionError:
+                # On Windows, while another process reads the same entry.
+                Path(draft.name).unlink()
             if not self._trimmed:
                 self._trimmed = True
                 _remove_oldest(path.parent)

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from gpuwidget.compiler import nvrtc
+from gpuwidget.compiler.ascii_paths import AsciiPaths
 from gpuwidget.compiler.headers import OWN_FOLDER, include_directories
 from gpuwidget.compiler.standard_headers import STANDARD_HEADERS
 from gpuwidget.compiler.toolchain import Binary, Job, RejectedSource, Toolchain, stand_ins_folder
@@ -30,27 +31,37 @@ class Nvrtc(Toolchain):
         return STANDARD_HEADERS
 
     def compile(self, job: Job, expressions: Sequence[str]) -> Binary:
+        return self._compile(job, expressions, AsciiPaths())
+
+    def _compile(self, job: Job, expressions: Sequence[str], paths: AsciiPaths) -> Binary:
         libraries = () if job.is_bare else self.library_folders()
         # NVRTC prefers a header that it is given by name even to one beside the source, so the
         # stand-ins are files.
         folders = stand_ins_folder(job.scratch), *job.folders, *libraries, job.last_folder
         flags = [
             *job.flags,
-            *(f"--pre-include={name}" for name in job.first_headers),
-            *(f"--include-path={folder}" for folder in folders),
+            *(f"--pre-include={paths.spell(name)}" for name in job.first_headers),
+            *(f"--include-path={paths.spell(folder)}" for folder in folders),
         ]
-        return nvrtc.compile_program(
-            job.code, str(job.path), job.architecture, flags, expressions, job.named_headers
-        )
+        headers = {paths.spell(n): paths.spell_includes(t) for n, t in job.named_headers.items()}
+        code = paths.spell_includes(job.code)
+        program = code, paths.spell(job.path), job.architecture, flags, expressions, headers
+        try:
+            binary = nvrtc.compile_program(*program)
+        except RejectedSource as rejection:
+            raise RejectedSource(paths.explain(str(rejection))) from None
+        is_ptx = job.architecture.startswith("compute_")
+        image = paths.restore_in_ptx(binary.image) if is_ptx else binary.image
+        return Binary(image, binary.symbols, paths.restore(binary.log))
 
     def preprocess(self, job: Job) -> tuple[str, str]:
-        output = job.scratch / "expanded"
+        output, paths = job.scratch / "expanded", AsciiPaths()
         # NVRTC has no -E or -M, but its front end has.
-        flags = [*job.flags, "-Xcudafe=--preprocess", f"-Xcudafe=--output={output}"]
+        flags = [*job.flags, "-Xcudafe=--preprocess", f"-Xcudafe=--output={paths.spell(output)}"]
         try:
-            log = self.compile(job._replace(flags=flags), ()).log
+            log = self._compile(job._replace(flags=flags), (), paths).log
         except RejectedSource as rejection:
             if not output.exists():
                 raise
             log = str(rejection)
-        return output.read_text("utf-8", "replace"), log
+        return paths.restore(output.read_text("utf-8", "replace")), log

@@ -1,3 +1,4 @@
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -126,7 +127,9 @@ def test_readers_never_see_half_an_entry(cache):
         for _ in range(50):
             section.put("key", bytes([byte]) * 200_000)
             value = section.get("key")
-            assert value == value[:1] * 200_000
+            # Windows does not open an entry at the moment that it is replaced.
+            if value is not None or sys.platform != "win32":
+                assert value == value[:1] * 200_000
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(churn, range(4)))

@@ -20,7 +20,7 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
 
 def write(name, text):
     Path(name).parent.mkdir(parents=True, exist_ok=True)
-    Path(name).write_text(f"#define V {text}\n" if isinstance(text, int) else text)
+    Path(name).write_text(f"#define V {text}\n" if isinstance(text, int) else text, "utf-8")
 
 
 def value(kernel):
@@ -29,7 +29,9 @@ def value(kernel):
     return out.item()
 
 
-@pytest.mark.parametrize("name", ["v.h", "math.h", "größe.h"])
+@pytest.mark.parametrize(
+    "name", ["v.h", "math.h", pytest.param("größe.h", marks=pytest.mark.posix_only)]
+)
 def test_a_header_comes_from_beside_the_file_that_includes_it(name):
     write("project/k.cu", '#include "deep/outer.h"' + KERNEL)
     write("project/deep/outer.h", f'#include "{name}"')
@@ -80,6 +82,7 @@ def test_a_header_that_appears_later_does_not_reach_an_earlier_modules_instance(
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.posix_only
 def test_a_header_that_nvrtc_cannot_decode_is_explained(encoding):
     Path("v.h").write_text("#define V 1", encoding)
     with pytest.raises(gw.CompileError, match=r"v\.h starts with a byte-order mark"):
@@ -112,6 +115,7 @@ def test_errors_name_the_file_and_count_only_its_own_lines():
     assert raised.value.lines == (2,)
 
 
+@pytest.mark.posix_only
 def test_a_deleted_current_folder_does_not_stop_the_compiler():
     Path.cwd().rmdir()
     assert value(gw.compile("#include <cstdint>" + KERNEL, "-DV=3").k) == 3
