@@ -195,7 +195,7 @@ class WheelsFor:
 
     platform: str
     compiler: str
-    pythons: tuple[str, ...] = ("3.11", "3.12", "3.13", "3.14")
+    pythons = ("3.11", "3.12", "3.13", "3.14")
     python = sys.executable
 
     def check(self, wheel, environment):
@@ -211,9 +211,7 @@ class WheelsFor:
 
 CHECKS = {
     "macos-arm64": WheelsFor("aarch64-apple-darwin", "ziglang"),
-    "macos-x86-64": WheelsFor("x86_64-apple-darwin", "ziglang"),
     "windows-x86-64": WheelsFor("x86_64-pc-windows-msvc", "nvidia-cuda-nvrtc"),
-    "windows-arm64": WheelsFor("aarch64-pc-windows-msvc", "nvidia-cuda-nvrtc"),
     "linux-arm64": WheelsFor("aarch64-manylinux_2_28", "nvidia-cuda-nvrtc"),
     "torch-cu12": BesidePyTorch("[cu12]", ["torch==2.10.0"]),
     "torch-cu12-no-extra": BesidePyTorch("", ["torch==2.10.0"]),

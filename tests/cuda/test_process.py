@@ -9,7 +9,6 @@ ENDLESS = """
 """
 
 
-@pytest.mark.posix_only
 def test_ctrl_c_interrupts_every_kind_of_wait(run_script):
     result = run_script.interrupted(f"""{ENDLESS}
         graph = gw.cuda.CUDAGraph()

@@ -57,7 +57,6 @@ def test_memory_is_out_of_reach_once_its_tensor_is_gone(module):
     assert successor.tolist() == [0] * 4
 
 
-@pytest.mark.posix_only
 def test_ctrl_c_stops_an_endless_kernel_and_the_device_goes_on(run_script):
     result = run_script.interrupted("""
         spin = gw.compile("__global__ void spin(volatile int* x) { for (;;) *x += 1; }").spin

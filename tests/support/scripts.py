@@ -12,6 +12,15 @@ INTERPRETER = [sys.executable]
 
 _PREAMBLE = "import numpy as np\nimport gpuwidget as gw\n"
 _TIMEOUT_SECONDS = 120
+# Windows cannot signal one process. There a notebook's kernel interrupts itself, as this does.
+_INTERRUPTING_ITSELF = """
+import _thread, builtins, threading
+def print(*values, **options):
+    if values == ("ready",):
+        threading.Timer(0.5, _thread.interrupt_main).start()
+    else:
+        builtins.print(*values, **options)
+"""
 
 
 def _heed_interrupts():
@@ -29,6 +38,8 @@ class ScriptRunner:
 
     def interrupted(self, code, **environment):
         """Press Ctrl-C each time that the script prints a line with "ready"."""
+        if sys.platform == "win32":
+            return self(_INTERRUPTING_ITSELF + textwrap.dedent(code), **environment)
         with self._start(code, environment) as process:
             watchdog = threading.Timer(_TIMEOUT_SECONDS, process.kill)
             watchdog.start()
