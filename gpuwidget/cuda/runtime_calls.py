@@ -17,6 +17,7 @@ from gpuwidget.cuda import native_stream, releases
 from gpuwidget.cuda.device_name import current
 from gpuwidget.cuda.memory import mem_get_info
 from gpuwidget.drivers.contract import Context
+from gpuwidget.drivers.error_words import error_text
 from gpuwidget.errors import CudaError, Status
 
 __all__ = [
@@ -50,15 +51,7 @@ def _status_of(call: Callable[[Context], object]) -> int:
 
 
 def cudaGetErrorString(error: int) -> str:
-    code = int(error)
-    if code in set(Status):
-        return Status(code).text
-    from cuda.bindings import runtime
-
-    try:
-        return str(runtime.cudaGetErrorString(runtime.cudaError_t(code))[1].decode())
-    except ValueError:
-        return "unrecognized error code"
+    return error_text(int(error))
 
 
 def cudaMemGetInfo(device: int) -> tuple[int, int]:

@@ -1,4 +1,6 @@
 import ctypes
+import sys
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -9,10 +11,16 @@ from gpuwidget.cuda import activity, check_error, cudart, nvtx
 
 def test_check_error_has_cudas_code_and_text():
     check_error(cudart().cudaError.success)
-    for code, text in ((1, "invalid argument"), (719, "unspecified launch failure"), (46, "busy")):
+    rare = "busy" if sys.platform == "linux" and find_spec("cuda") else "Unavailable|error 46"
+    for code, text in ((1, "invalid argument"), (719, "unspecified launch failure"), (46, rare)):
         with pytest.raises(gw.CudaError, match=text) as caught:
             check_error(code)
         assert caught.value.code == code
+
+
+def test_a_rare_status_needs_no_package_of_nvidias(monkeypatch):
+    monkeypatch.setitem(sys.modules, "cuda.bindings.runtime", None)
+    assert cudart().cudaGetErrorString(46) == "CUDA error 46"
 
 
 def test_registering_host_memory_reaches_the_driver():

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from gpuwidget import ptx
 from gpuwidget.drivers.contract import Dim3
+from gpuwidget.drivers.error_words import error_name
 from gpuwidget.drivers.virtual.children import Child, descendants
 from gpuwidget.drivers.virtual.device_streams import DeviceStreams
 from gpuwidget.drivers.virtual.modules import LoadedKernel
@@ -91,7 +92,7 @@ class GridRuntime:
         self._failures.setdefault(
             (call.line, error.code),
             f"{what} in {self._kernel.name}{source.on_line(call.line)} failed with "
-            f"{_error_name(error.code)}, which only cudaGetLastError in that thread tells. "
+            f"{error_name(error.code)}, which only cudaGetLastError in that thread tells. "
             f"{error.detail}{source.quote(call.line)}",
         )
 
@@ -228,20 +229,13 @@ class GridRuntime:
 
     def _spell_error(self, call: ptx.DeviceCall) -> int:
         code = call.arguments[0]
-        text = _error_name(code) if call.name.endswith("Name") else CudaError(code).text
+        text = error_name(code) if call.name.endswith("Name") else CudaError(code).text
         return _lasting(self._space, text)[0]
 
 
 def _require(condition: object, detail: str) -> None:
     if not condition:
         raise CudaError(Status.INVALID_VALUE, detail)
-
-
-def _error_name(code: int) -> str:
-    from cuda.bindings.runtime import cudaError_t
-
-    names = (name for name, value in cudaError_t.__members__.items() if value == code)
-    return next(names, "unrecognized error code")
 
 
 @functools.cache

@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import random
@@ -118,6 +119,9 @@ def test_saving_over_a_file_that_is_being_read(path):
     write_archive(earlier.select(run=1), path)
     assert contents(earlier) == contents(sample())
     assert (len(list(gw.read_log(path))), path.stat().st_mode) == (1, mode)
+    # Windows may list the earlier file until it is closed.
+    del earlier
+    gc.collect()
     assert list(path.parent.iterdir()) == [path]
 
 
