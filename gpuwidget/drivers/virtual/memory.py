@@ -7,6 +7,8 @@ import ctypes
 import functools
 import mmap
 import os
+import sys
+import tempfile
 import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -41,7 +43,7 @@ class AliasedBuffer(Buffer):
     """The device finds the same pages at `alias`, so the host's own can be protected."""
 
     def __init__(self, nbytes: int) -> None:
-        descriptor = os.memfd_create("gpuwidget-pinned")
+        descriptor = _nameless_file()
         try:
             os.ftruncate(descriptor, nbytes)
             self._views = [_Mapping(descriptor, nbytes) for _ in range(2)]
@@ -51,6 +53,13 @@ class AliasedBuffer(Buffer):
             os.close(descriptor)
         self.address, self.alias = (view.address for view in self._views)
         self.nbytes = nbytes
+
+
+def _nameless_file() -> int:
+    if sys.platform == "linux":
+        return os.memfd_create("gpuwidget-pinned")
+    with tempfile.TemporaryFile() as file:
+        return os.dup(file.fileno())
 
 
 class _Mapping:
