@@ -43,8 +43,7 @@ def library_symbols(api: Api, with_absent: bool) -> dict[str, list[str]]:
 
 def loaded(name: str) -> ctypes.CDLL | None:
     if sys.platform == "win32":
-        find = ctypes.WinDLL("kernel32").GetModuleHandleW
-        return ctypes.CDLL(name) if find(name) else None
+        return ctypes.CDLL(name) if ctypes.WinDLL("kernel32").GetModuleHandleW(name) else None
     with contextlib.suppress(OSError):
         return ctypes.CDLL(name, os.RTLD_NOLOAD)
     return None

@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 
 from gpuwidget import drivers
-from gpuwidget.programs.process import Job
+from gpuwidget.programs.process import Job, receive_descriptor
 from gpuwidget.programs.running.executable import Executable
 from gpuwidget.programs.running.host import Host
 
@@ -29,8 +29,9 @@ def main(job: Job) -> None:
     else:
         threading.Thread(target=_end_with, args=[job.parent], daemon=True).start()
     # The program gets what a new process has, not what Python has chosen.
-    for number in (signal.SIGINT, signal.SIGPIPE, signal.SIGXFSZ):
-        signal.signal(number, signal.SIG_DFL)
+    for number in signal.Signals:
+        if number.name in ("SIGINT", "SIGPIPE", "SIGXFSZ"):
+            signal.signal(number, signal.SIG_DFL)
     if job.program.bridge is None:
         os.environ["GPUWIDGET_TIMELINE"] = str(-1 if job.timeline is None else job.timeline)
         os.execv(job.path, job.arguments)
@@ -42,7 +43,7 @@ def main(job: Job) -> None:
         job.program.bridge,
         program.units,
         job.check,
-        job.timeline,
+        None if job.timeline is None else receive_descriptor(job.timeline),
         job.report_file,
         program.libraries,
     )
@@ -50,8 +51,14 @@ def main(job: Job) -> None:
 
 
 def _end_with(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(_PARENT_POLL_SECONDS)
+    if sys.platform == "win32":
+        import _winapi
+
+        handle = _winapi.OpenProcess(_winapi.SYNCHRONIZE, False, parent)
+        _winapi.WaitForSingleObject(handle, _winapi.INFINITE)
+    else:
+        while os.getppid() == parent:
+            time.sleep(_PARENT_POLL_SECONDS)
     os._exit(1)
 
 

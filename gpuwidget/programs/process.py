@@ -18,6 +18,8 @@ from gpuwidget import drivers
 from gpuwidget.programs.building.build import Program
 from gpuwidget.programs.building.toolchain import end_group
 
+_QUIET_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGPIPE")]
+
 
 @dataclass(frozen=True)
 class Job:
@@ -53,10 +55,11 @@ def start(
         driver = drivers.get_driver()
         devices, memory_bytes = driver.device_count(), driver.properties(0).total_memory
     with tempfile.TemporaryDirectory(prefix="gpuwidget-") as folder:
-        path = Path(folder, "program")
+        path = Path(folder, "program.dll" if sys.platform == "win32" else "program")
         path.write_bytes(program.binary)
         path.chmod(0o700)
         words = [f"./{program.name}", *arguments]
+        timeline, passing = (None, {}) if timeline is None else _send_descriptor(timeline)
         job = Job(
             program, path, words, check, os.getpid(), devices, memory_bytes, timeline, report_file
         )
@@ -64,9 +67,8 @@ def start(
         # -P keeps a student's random.py from standing in for Python's.
         process = subprocess.Popen(
             [sys.executable, "-P", "-m", "gpuwidget.programs.child", path.with_name("job")],
-            pass_fds=() if timeline is None else (timeline,),
             start_new_session=bool(streams),
-            **streams,
+            **passing | streams,
         )
         try:
             yield process
@@ -77,12 +79,31 @@ def start(
             process.wait()
 
 
+def _send_descriptor(descriptor: int) -> tuple[int, dict[str, Any]]:
+    """The number that the child finds it by, and the arguments that let it."""
+    if sys.platform == "win32":
+        import msvcrt
+
+        os.set_handle_inheritable(handle := msvcrt.get_osfhandle(descriptor), True)
+        inherited = subprocess.STARTUPINFO(lpAttributeList={"handle_list": [handle]})
+        return handle, {"startupinfo": inherited}
+    return descriptor, {"pass_fds": (descriptor,)}
+
+
+def receive_descriptor(number: int) -> int:
+    if sys.platform == "win32":
+        import msvcrt
+
+        return msvcrt.open_osfhandle(number, os.O_WRONLY)
+    return number
+
+
 def exit_status(process: subprocess.Popen[bytes]) -> int:
     """As a shell gives it."""
     return process.returncode if process.returncode >= 0 else 128 - process.returncode
 
 
 def cause_of_death(process: subprocess.Popen[bytes]) -> str | None:
-    if process.returncode >= 0 or -process.returncode in (signal.SIGINT, signal.SIGPIPE):
+    if process.returncode >= 0 or -process.returncode in _QUIET_SIGNALS:
         return None
     return f"The program was ended by a signal: {signal.strsignal(-process.returncode)}."

@@ -14,6 +14,9 @@ namespace {
 int (*access_hook)(void* address, int is_write);
 void (*crash_hook)(int signal, int code, void* address, void* registers, size_t bytes);
 
+// Linux's code for a fault at an address that cannot exist.
+constexpr int kNoAddress = 0x80;
+
 // `end` is where the frame that it has called ends, and `function` is where its code starts.
 struct Frame { uintptr_t address, end, function; };
 
@@ -24,6 +27,8 @@ struct Frame { uintptr_t address, end, function; };
 #include "bridge_windows.h"
 #else
 #include "bridge_posix.h"
+#define BEGIN_EXPORTS
+#define END_EXPORTS
 #endif
 
 namespace {
@@ -110,6 +115,7 @@ Holder holder_of(uintptr_t address) {
 }  // namespace
 
 extern "C" {
+BEGIN_EXPORTS
 
 void* __wrap_malloc(size_t bytes) { return remember(malloc(bytes), bytes); }
 void* __wrap_calloc(size_t count, size_t size) { return remember(calloc(count, size), count * size); }
@@ -169,4 +175,5 @@ void gpuwidget_print(const char* text, size_t bytes) {
   fflush(stdout);
 }
 
+END_EXPORTS
 }  // extern "C"

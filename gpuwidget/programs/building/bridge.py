@@ -25,6 +25,7 @@ from gpuwidget.libraries.loading import api_in, own_api
 from gpuwidget.programs.building import clang_headers, inputs
 from gpuwidget.programs.building.folders import cached_folder
 from gpuwidget.programs.building.own_libraries import build_library, run_all
+from gpuwidget.programs.building.targets import LIBRARY_SUFFIXES
 from gpuwidget.programs.building.toolchain import ClangToolchain, Toolchain
 
 NUMERICAL_HEADERS = "numerics"
@@ -51,7 +52,8 @@ def get_bridge(toolchain: Toolchain) -> Path:
 
 def library_in(bridge: Path) -> Path:
     """bridge.cpp's."""
-    return next(each for each in (bridge / "run").glob(f"{_LIBRARY_STEM}.*") if each.suffix != ".lib")
+    files = (bridge / "run" / (_LIBRARY_STEM + suffix) for suffix in LIBRARY_SUFFIXES.values())
+    return next(filter(Path.exists, files))
 
 
 def api_of(bridge: Path) -> Api:

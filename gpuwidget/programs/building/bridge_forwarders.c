@@ -16,7 +16,22 @@ FORWARD(void*, realloc, (void* old, __SIZE_TYPE__ bytes), old, bytes)
 FORWARD(void, free, (void* block), block)
 FORWARD(void, exit, (int status), status)
 
-#ifndef _WIN32
+#ifdef _WIN32
+FORWARD(int, __cxa_atexit, (void* function, void* argument, void* owner), function, argument, owner)
+// The build gives this name to the program's calls of atexit, since MinGW's own cannot be replaced.
+int gpuwidget_atexit(void* function) { return __cxa_atexit(function, 0, 0); }
+
+// MinGW would run the constructors here, under the loader's lock, where no thread can start.
+void __main(void) {}
+
+// The list has a word of ones before it and a null after it, and runs from its end.
+void gpuwidget_construct(void) {
+  extern void (*__CTOR_LIST__[])(void);
+  int count = 0;
+  while (__CTOR_LIST__[count + 1]) ++count;
+  while (count) __CTOR_LIST__[count--]();
+}
+#else
 FORWARD(int, sigaction, (int number, void* action, void* old), number, action, old)
 FORWARD(void*, signal, (int number, void* handler), number, handler)
 FORWARD(int, sigprocmask, (int how, void* signals, void* old), how, signals, old)

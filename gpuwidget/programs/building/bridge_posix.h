@@ -119,7 +119,11 @@ void on_crash(int number, siginfo_t* info, void* context) {
     // Python may never return, if the program has damaged the heap.
     signal(SIGALRM, die);
     alarm(10);
-    crash_hook(number, info->si_code, info->si_addr, registers_in(interrupted), kRegisterBytes);
+    int code = info->si_code;
+#if defined __APPLE__ && defined __x86_64__
+    if (interrupted->uc_mcontext->__es.__trapno == 13) code = kNoAddress;
+#endif
+    crash_hook(number, code, info->si_addr, registers_in(interrupted), kRegisterBytes);
   }
   die(number);
 }

@@ -76,7 +76,7 @@ def build(
         program: Program | None = pickle.loads(entry) if (entry := _cache.get(key)) else None
         if program is None or not _is_current(program):
             steps = steps_for(toolchain)(toolchain, options, texts, cards, bridge, scratch)
-            program = make_program(steps, bridge, scratch / "program")
+            program = make_program(steps, bridge, scratch / "program.out")
             # An editor may have saved one meanwhile.
             if inputs.are_unchanged(program.inputs):
                 _cache.put(key, pickle.dumps(program))

@@ -44,6 +44,13 @@ _LENIENT = (
 _RELEASE = ("-Xclang", "-target-sdk-version=12.8")
 _HOST_PASS = (*device.LANGUAGE, "--cuda-host-only")
 _FOR_NOTES = ("-gline-tables-only", "-gdwarf-4", "-fasynchronous-unwind-tables")
+_FOR_EACH_SYSTEM = {
+    # Otherwise a huge local array can reach past the stack, into the runtime's memory.
+    "linux": ["-fstack-clash-protection"],
+    "darwin": [],
+    # The bridge runs the destructors.
+    "win32": ["-fuse-cxa-atexit", "-Datexit=gpuwidget_atexit"],
+}
 _NEEDS_CPP_LIBRARY = re.compile(
     r"undefined symbol: (?:.*std::|operator |(?:vtable|typeinfo) for |_+(?:cxa|gxx|Unwind|dynamic)_"
     r"|_+Z(?:N?K?S[a-z]|n[wa]|d[la]|T[VI]))"
@@ -156,8 +163,7 @@ class ClangBuild(Build):
 
     def _compile_unit(self, unit: _Unit) -> str:
         flags, log = [*_FOR_NOTES, "-MMD", "-MF", f"{unit.stem}.d", "-c"], ""
-        # Otherwise a huge local array can reach past the stack, into the runtime's memory.
-        flags += ["-fstack-clash-protection"] * (self._toolchain.target.system == "linux")
+        flags += _FOR_EACH_SYSTEM[self._toolchain.target.system]
         if unit.is_cuda:
             ptx, log = self.device_code(unit.source, self._options.is_debug)
             clang_ptx.check_fits_a_card(ptx, self._options.is_relocatable)

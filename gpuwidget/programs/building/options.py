@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -182,9 +183,8 @@ def _add_file(options: Options, path: str) -> None:
         raise CompileError(
             f"There is no file {path}. Arguments for the program itself go after --."
         )
-    if unsafe := set('$`"\\') & set(str(Path(path).resolve()) + path) | {","} & set(
-        Path(path).name
-    ):
+    unsafe = set('$`"\\') & set(str(Path(path).resolve()) + path) | {","} & set(Path(path).name)
+    if unsafe and sys.platform == "linux":
         raise CompileError(
             f"nvcc would act on the {min(unsafe)!r} in "
             f"{Path(path).absolute()}. Rename or move the file."

@@ -9,6 +9,8 @@ from typing import NamedTuple
 from gpuwidget.compiler.clang import wheel
 from gpuwidget.errors import CompileError
 
+LIBRARY_SUFFIXES = {"linux": ".so", "darwin": ".dylib", "win32": ".dll"}
+
 _MACHINES = {"x86_64": "x86_64", "amd64": "x86_64", "aarch64": "aarch64", "arm64": "aarch64"}
 _GLIBC_MINOR, _MACOS = 28, "13.0"
 
@@ -30,7 +32,7 @@ class Target(NamedTuple):
 
     @property
     def library_suffix(self) -> str:
-        return {"linux": ".so", "darwin": ".dylib", "win32": ".dll"}[self.system]
+        return LIBRARY_SUFFIXES[self.system]
 
     def flags(self, is_cpp: bool) -> list[str]:
         """They agree with those that Zig builds its C++ library with."""

@@ -119,9 +119,13 @@ class ClangToolchain(Toolchain):
 
 
 def end_group(leader: subprocess.Popen[bytes]) -> None:
-    """Kill a process that leads a session, and all that it started."""
-    with contextlib.suppress(ProcessLookupError):
-        os.killpg(leader.pid, signal.SIGKILL)
+    """Kill a process that leads a session, and but for Windows all that it started."""
+    if sys.platform == "win32":
+        leader.kill()
+    else:
+        # macOS refuses to signal a group whose members have all ended.
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(leader.pid, signal.SIGKILL)
     leader.wait()
 
 

@@ -32,7 +32,7 @@ def note_crash(runtime: Runtime, number: int, code: int, words: list[int]) -> No
     mappings = {runtime.space.nearest(word) for word in suspects if is_device_pointer(word)} - {
         None
     }
-    if number not in (signal.SIGSEGV, signal.SIGBUS):
+    if signal.Signals(number).name not in ("SIGSEGV", "SIGBUS"):
         message = f"The host code stopped here: {signal.strsignal(number)}."
     elif runtime.thread.call:
         message = (

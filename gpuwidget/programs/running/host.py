@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import locale
 import os
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NoReturn
@@ -57,7 +58,7 @@ class Host:
         self._checks = Checks(self._caller, listing, self.runtime, report_file) if check else None
         self._sender = None if timeline is None else TimelineSender(timeline)
         self._native.on_crash(self._crash, self._touch)
-        self.runtime.machine.pinned.has_aliases = True
+        self.runtime.machine.pinned.has_aliases = sys.platform != "win32"
         self.runtime.machine.pinned.catches_faults = self._native.catches_faults
 
     def _load(self, bridge: Path, libraries: dict[str, Path]) -> Runtime:

@@ -4,76 +4,76 @@
 #define __GPUWIDGET_CALL __GPUWIDGET_INLINE cudaError_t
 
 // A pointer of any type takes the result.
-template <class _T> __GPUWIDGET_CALL cudaMalloc(_T** __at, size_t __n) {
+template <class _Any> __GPUWIDGET_CALL cudaMalloc(_Any** __at, size_t __n) {
   return cudaMalloc((void**)__at, __n);
 }
-template <class _T>
-__GPUWIDGET_CALL cudaMallocManaged(_T** __at, size_t __n, unsigned __flags = cudaMemAttachGlobal) {
+template <class _Any>
+__GPUWIDGET_CALL cudaMallocManaged(_Any** __at, size_t __n, unsigned __flags = cudaMemAttachGlobal) {
   return cudaMallocManaged((void**)__at, __n, __flags);
 }
-template <class _T>
-__GPUWIDGET_CALL cudaMallocPitch(_T** __at, size_t* __pitch, size_t __w, size_t __h) {
+template <class _Any>
+__GPUWIDGET_CALL cudaMallocPitch(_Any** __at, size_t* __pitch, size_t __w, size_t __h) {
   return cudaMallocPitch((void**)__at, __pitch, __w, __h);
 }
-template <class _T> __GPUWIDGET_CALL cudaHostAlloc(_T** __at, size_t __n, unsigned __flags) {
+template <class _Any> __GPUWIDGET_CALL cudaHostAlloc(_Any** __at, size_t __n, unsigned __flags) {
   return cudaHostAlloc((void**)__at, __n, __flags);
 }
-template <class _T> __GPUWIDGET_CALL cudaMallocHost(_T** __at, size_t __n, unsigned __flags = 0) {
+template <class _Any> __GPUWIDGET_CALL cudaMallocHost(_Any** __at, size_t __n, unsigned __flags = 0) {
   return cudaHostAlloc((void**)__at, __n, __flags);
 }
-template <class _T>
-__GPUWIDGET_CALL cudaHostGetDevicePointer(_T** __at, void* __host, unsigned __flags) {
+template <class _Any>
+__GPUWIDGET_CALL cudaHostGetDevicePointer(_Any** __at, void* __host, unsigned __flags) {
   return cudaHostGetDevicePointer((void**)__at, __host, __flags);
 }
-template <class _T> __GPUWIDGET_CALL cudaMallocAsync(_T** __at, size_t __n, cudaStream_t __s) {
+template <class _Any> __GPUWIDGET_CALL cudaMallocAsync(_Any** __at, size_t __n, cudaStream_t __s) {
   return cudaMallocAsync((void**)__at, __n, __s);
 }
-template <class _T>
-__GPUWIDGET_CALL cudaMallocAsync(_T** __at, size_t __n, cudaMemPool_t __pool, cudaStream_t __s) {
+template <class _Any>
+__GPUWIDGET_CALL cudaMallocAsync(_Any** __at, size_t __n, cudaMemPool_t __pool, cudaStream_t __s) {
   return cudaMallocFromPoolAsync((void**)__at, __n, __pool, __s);
 }
-template <class _T>
-__GPUWIDGET_CALL cudaMallocFromPoolAsync(_T** __at, size_t __n, cudaMemPool_t __pool, cudaStream_t __s) {
+template <class _Any>
+__GPUWIDGET_CALL cudaMallocFromPoolAsync(_Any** __at, size_t __n, cudaMemPool_t __pool, cudaStream_t __s) {
   return cudaMallocFromPoolAsync((void**)__at, __n, __pool, __s);
 }
 
 // A variable is passed as itself.
-template <class _T>
-__GPUWIDGET_CALL cudaMemcpyToSymbol(const _T& __to, const void* __of, size_t __n, size_t __skip = 0,
+template <class _Any>
+__GPUWIDGET_CALL cudaMemcpyToSymbol(const _Any& __to, const void* __of, size_t __n, size_t __skip = 0,
                                     cudaMemcpyKind __kind = cudaMemcpyHostToDevice) {
   return cudaMemcpyToSymbol((const void*)&__to, __of, __n, __skip, __kind);
 }
-template <class _T>
-__GPUWIDGET_CALL cudaMemcpyToSymbolAsync(const _T& __to, const void* __of, size_t __n, size_t __skip = 0,
+template <class _Any>
+__GPUWIDGET_CALL cudaMemcpyToSymbolAsync(const _Any& __to, const void* __of, size_t __n, size_t __skip = 0,
                                          cudaMemcpyKind __kind = cudaMemcpyHostToDevice,
                                          cudaStream_t __s = 0) {
   return cudaMemcpyToSymbolAsync((const void*)&__to, __of, __n, __skip, __kind, __s);
 }
-template <class _T>
-__GPUWIDGET_CALL cudaMemcpyFromSymbol(void* __to, const _T& __of, size_t __n, size_t __skip = 0,
+template <class _Any>
+__GPUWIDGET_CALL cudaMemcpyFromSymbol(void* __to, const _Any& __of, size_t __n, size_t __skip = 0,
                                       cudaMemcpyKind __kind = cudaMemcpyDeviceToHost) {
   return cudaMemcpyFromSymbol(__to, (const void*)&__of, __n, __skip, __kind);
 }
-template <class _T>
-__GPUWIDGET_CALL cudaMemcpyFromSymbolAsync(void* __to, const _T& __of, size_t __n, size_t __skip = 0,
+template <class _Any>
+__GPUWIDGET_CALL cudaMemcpyFromSymbolAsync(void* __to, const _Any& __of, size_t __n, size_t __skip = 0,
                                            cudaMemcpyKind __kind = cudaMemcpyDeviceToHost,
                                            cudaStream_t __s = 0) {
   return cudaMemcpyFromSymbolAsync(__to, (const void*)&__of, __n, __skip, __kind, __s);
 }
-template <class _T> __GPUWIDGET_CALL cudaGetSymbolAddress(void** __at, const _T& __of) {
+template <class _Any> __GPUWIDGET_CALL cudaGetSymbolAddress(void** __at, const _Any& __of) {
   return cudaGetSymbolAddress(__at, (const void*)&__of);
 }
-template <class _T> __GPUWIDGET_CALL cudaGetSymbolSize(size_t* __n, const _T& __of) {
+template <class _Any> __GPUWIDGET_CALL cudaGetSymbolSize(size_t* __n, const _Any& __of) {
   return cudaGetSymbolSize(__n, (const void*)&__of);
 }
 #define __GPUWIDGET_SYMBOL_NODE(call, parameters, ...)                                             \
-  template <class _T>                                                                              \
-  __GPUWIDGET_CALL call##ToSymbol(parameters, const _T& __to, const void* __of, size_t __n,        \
+  template <class _Any>                                                                              \
+  __GPUWIDGET_CALL call##ToSymbol(parameters, const _Any& __to, const void* __of, size_t __n,        \
                                   size_t __skip, cudaMemcpyKind __kind) {                          \
     return call##ToSymbol(__VA_ARGS__, (const void*)&__to, __of, __n, __skip, __kind);             \
   }                                                                                                \
-  template <class _T>                                                                              \
-  __GPUWIDGET_CALL call##FromSymbol(parameters, void* __to, const _T& __of, size_t __n,            \
+  template <class _Any>                                                                              \
+  __GPUWIDGET_CALL call##FromSymbol(parameters, void* __to, const _Any& __of, size_t __n,            \
                                     size_t __skip, cudaMemcpyKind __kind) {                        \
     return call##FromSymbol(__VA_ARGS__, __to, (const void*)&__of, __n, __skip, __kind);           \
   }
@@ -88,80 +88,80 @@ __GPUWIDGET_SYMBOL_NODE(cudaGraphExecMemcpyNodeSetParams,
 
 // So is a kernel.
 #define __GPUWIDGET_LAUNCH(call)                                                                   \
-  template <class _T>                                                                              \
-  __GPUWIDGET_CALL call(_T* __f, dim3 __grid, dim3 __block, void** __values, size_t __shared = 0,  \
+  template <class _Any>                                                                              \
+  __GPUWIDGET_CALL call(_Any* __f, dim3 __grid, dim3 __team, void** __values, size_t __shared = 0,  \
                         cudaStream_t __s = 0) {                                                    \
-    return call((const void*)__f, __grid, __block, __values, __shared, __s);                       \
+    return call((const void*)__f, __grid, __team, __values, __shared, __s);                       \
   }
 __GPUWIDGET_LAUNCH(cudaLaunchKernel)
 __GPUWIDGET_LAUNCH(cudaLaunchCooperativeKernel)
-template <class... _P>
-__GPUWIDGET_CALL __gpuwidget_launch(const cudaLaunchConfig_t* __how, const void* __f, _P... __values) {
+template <class... _Taken>
+__GPUWIDGET_CALL __gpuwidget_launch(const cudaLaunchConfig_t* __how, const void* __f, _Taken... __values) {
   void* __pointers[] = {(void*)&__values..., 0};
   return cudaLaunchKernelExC(__how, __f, __pointers);
 }
-template <class... _P, class... _A>
-__GPUWIDGET_CALL cudaLaunchKernelEx(const cudaLaunchConfig_t* __how, void (*__f)(_P...), _A&&... __values) {
-  return __gpuwidget_launch<_P...>(__how, (const void*)__f, static_cast<_A&&>(__values)...);
+template <class... _Taken, class... _Given>
+__GPUWIDGET_CALL cudaLaunchKernelEx(const cudaLaunchConfig_t* __how, void (*__f)(_Taken...), _Given&&... __values) {
+  return __gpuwidget_launch<_Taken...>(__how, (const void*)__f, static_cast<_Given&&>(__values)...);
 }
-template <class _T> __GPUWIDGET_CALL cudaGetKernel(cudaKernel_t* __at, _T* __f) {
+template <class _Any> __GPUWIDGET_CALL cudaGetKernel(cudaKernel_t* __at, _Any* __f) {
   return cudaGetKernel(__at, (const void*)__f);
 }
-template <class _T> __GPUWIDGET_CALL cudaFuncGetName(const char** __at, _T* __f) {
+template <class _Any> __GPUWIDGET_CALL cudaFuncGetName(const char** __at, _Any* __f) {
   return cudaFuncGetName(__at, (const void*)__f);
 }
-template <class _T> __GPUWIDGET_CALL cudaFuncGetAttributes(cudaFuncAttributes* __at, _T* __f) {
+template <class _Any> __GPUWIDGET_CALL cudaFuncGetAttributes(cudaFuncAttributes* __at, _Any* __f) {
   return cudaFuncGetAttributes(__at, (const void*)__f);
 }
-template <class _T>
-__GPUWIDGET_CALL cudaFuncSetAttribute(_T* __f, cudaFuncAttribute __which, int __value) {
+template <class _Any>
+__GPUWIDGET_CALL cudaFuncSetAttribute(_Any* __f, cudaFuncAttribute __which, int __value) {
   return cudaFuncSetAttribute((const void*)__f, __which, __value);
 }
-template <class _T> __GPUWIDGET_CALL cudaFuncSetCacheConfig(_T* __f, cudaFuncCache __value) {
+template <class _Any> __GPUWIDGET_CALL cudaFuncSetCacheConfig(_Any* __f, cudaFuncCache __value) {
   return cudaFuncSetCacheConfig((const void*)__f, __value);
 }
-template <class _T> __GPUWIDGET_CALL cudaFuncSetSharedMemConfig(_T* __f, cudaSharedMemConfig __value) {
+template <class _Any> __GPUWIDGET_CALL cudaFuncSetSharedMemConfig(_Any* __f, cudaSharedMemConfig __value) {
   return cudaFuncSetSharedMemConfig((const void*)__f, __value);
 }
-template <class _T>
-__GPUWIDGET_CALL cudaOccupancyAvailableDynamicSMemPerBlock(size_t* __at, _T __f, int __blocks, int __threads) {
+template <class _Any>
+__GPUWIDGET_CALL cudaOccupancyAvailableDynamicSMemPerBlock(size_t* __at, _Any __f, int __blocks, int __threads) {
   return cudaOccupancyAvailableDynamicSMemPerBlock(__at, (const void*)__f, __blocks, __threads);
 }
-template <class _T>
-__GPUWIDGET_CALL cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* __at, _T __f, int __threads, size_t __shared) {
+template <class _Any>
+__GPUWIDGET_CALL cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* __at, _Any __f, int __threads, size_t __shared) {
   return cudaOccupancyMaxActiveBlocksPerMultiprocessor(__at, (const void*)__f, __threads, __shared);
 }
-template <class _T>
-__GPUWIDGET_CALL cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* __at, _T __f, int __threads,
+template <class _Any>
+__GPUWIDGET_CALL cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* __at, _Any __f, int __threads,
                                                                         size_t __shared, unsigned __flags) {
   return cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(__at, (const void*)__f, __threads,
                                                                 __shared, __flags);
 }
 
 // Of the sizes that keep the most threads resident, the largest.
-template <class _Shared, class _T>
-__GPUWIDGET_CALL cudaOccupancyMaxPotentialBlockSizeVariableSMem(int* __grid, int* __block, _T __f,
+template <class _Shared, class _Any>
+__GPUWIDGET_CALL cudaOccupancyMaxPotentialBlockSizeVariableSMem(int* __grid, int* __team, _Any __f,
                                                                 _Shared __shared_for, int __limit = 0) {
   cudaFuncAttributes __facts;
   int __device = 0, __processors = 0, __most = 0;
-  if (!__grid || !__block) return cudaErrorInvalidValue;
+  if (!__grid || !__team) return cudaErrorInvalidValue;
   cudaError_t __status = cudaFuncGetAttributes(&__facts, (const void*)__f);
   if (!__status) __status = cudaGetDevice(&__device);
   if (!__status) __status = cudaDeviceGetAttribute(&__processors, cudaDevAttrMultiProcessorCount, __device);
   if (__status) return __status;
   if (__limit <= 0 || __limit > __facts.maxThreadsPerBlock) __limit = __facts.maxThreadsPerBlock;
-  *__grid = *__block = 0;
+  *__grid = *__team = 0;
   for (int __size = __limit, __fit = 0; __size > 0 && !__status; __size = (__size - 1) / 32 * 32) {
     __status = cudaOccupancyMaxActiveBlocksPerMultiprocessor(&__fit, __f, __size, __shared_for(__size));
-    if (__fit * __size > __most) __most = __fit * __size, *__grid = __fit * __processors, *__block = __size;
+    if (__fit * __size > __most) __most = __fit * __size, *__grid = __fit * __processors, *__team = __size;
   }
   return __status;
 }
-template <class _T>
-__GPUWIDGET_CALL cudaOccupancyMaxPotentialBlockSize(int* __grid, int* __block, _T __f, size_t __shared = 0,
+template <class _Any>
+__GPUWIDGET_CALL cudaOccupancyMaxPotentialBlockSize(int* __grid, int* __team, _Any __f, size_t __shared = 0,
                                                     int __limit = 0, unsigned = 0) {
   return cudaOccupancyMaxPotentialBlockSizeVariableSMem(
-      __grid, __block, __f, [=](int) { return __shared; }, __limit);
+      __grid, __team, __f, [=](int) { return __shared; }, __limit);
 }
 #define cudaOccupancyMaxPotentialBlockSizeWithFlags cudaOccupancyMaxPotentialBlockSize
 
@@ -182,7 +182,7 @@ __GPUWIDGET_CALL cudaGraphExecUpdate(cudaGraphExec_t __old, cudaGraph_t __graph,
 }
 
 // A type that no texel can have gets a format that every call refuses.
-template <class _T> inline cudaChannelFormatDesc cudaCreateChannelDesc() {
+template <class _Any> inline cudaChannelFormatDesc cudaCreateChannelDesc() {
   return {0, 0, 0, 0, cudaChannelFormatKindNone};
 }
 #define __GPUWIDGET_TEXEL(T, count, kind)                                       \
