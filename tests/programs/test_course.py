@@ -67,7 +67,8 @@ def test_the_table_gives_each_outcome_with_its_cause(course, capsys):
     head, blank, network, raises, _, total = capsys.readouterr().out.splitlines()
     assert head.split() == ["Program", "Outcome", "Seconds", "Cause"]
     assert "not built" in blank
-    assert "week2/blank.c:1:14: error: 'FIXME' undeclared" in blank
+    causes = ":1:14: error: 'FIXME' undeclared", "(1): error: use of undeclared identifier 'FIXME'"
+    assert any(f"week2/blank.c{cause}" in blank for cause in causes)
     assert "refused" in network
     assert network.endswith("Of NCCL: ncclGroupStart")
     assert raises.endswith("Status 1. ValueError: no ?[2J data")

@@ -156,8 +156,8 @@ class ClangBuild(Build):
 
     def device_code(self, source: str, debug: bool) -> tuple[str, str]:
         """The PTX and the warnings. Raises `RejectedSource`."""
-        # The engine has no tables of jumps. And a malloc whose block is never used must still be able to fail.
-        arguments = ["-fno-builtin-malloc", "-fno-jump-tables", *clang_flags(self._flags).device]
+        # A malloc whose block is never used must still be able to fail.
+        arguments = ["-fno-builtin-malloc", *clang_flags(self._flags).device]
         arguments += self._arguments(source)
         return device.compile_device(arguments, _ARCHITECTURE, debug, self._is_users)
 

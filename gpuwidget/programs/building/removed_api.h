@@ -22,8 +22,9 @@ inline __device__ int gpuwidget__all(int is) { return __all_sync(__activemask(),
 #define __shfl_down gpuwidget__shfl_down
 #define __shfl_xor gpuwidget__shfl_xor
 #define __ballot gpuwidget__ballot
-#define __any gpuwidget__any
-#define __all gpuwidget__all
+// libc++ has templates of these names.
+#define __any(...) gpuwidget__any(__VA_ARGS__)
+#define __all(...) gpuwidget__all(__VA_ARGS__)
 #endif
 
 #if CUDART_VERSION >= 13000

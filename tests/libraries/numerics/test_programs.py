@@ -38,10 +38,12 @@ def run():
     return run
 
 
+@pytest.mark.needs_nvidia
 def test_each_library_works_and_curands_numbers_are_those_of_its_kernels(run):
     assert run("each") == ("0 differ from 0.145468 on\n60 CUSPARSE_STATUS_ZERO_PIVOT\n", "", 0)
 
 
+@pytest.mark.needs_nvidia
 def test_each_mistake_is_noted_on_its_line(run):
     _, notes, status = run("mistakes")
     found = {name: note for note, name in re.findall(r"program.cu:\d+: (.*)\n.*@(\w+)", notes)}
@@ -51,6 +53,7 @@ def test_each_mistake_is_noted_on_its_line(run):
     assert status == 0
 
 
+@pytest.mark.needs_nvidia
 def test_a_check_fails_for_a_missing_wait_and_for_a_failed_call(run):
     _, notes, status = run("mistakes", check=True)
     assert re.search(r"error: .*The host read `x.*`cublasSscal`", notes)
@@ -65,7 +68,7 @@ def test_a_check_fails_for_a_missing_wait_and_for_a_failed_call(run):
             "#include <cusparse.h>\nint main() { cusparseCreate(0), cusparseScsrmv(0); }",
             r"Of cuSPARSE: cusparseScsrmv\n.*\nToday's cuSPARSE has no cusparseScsrmv",
         ),
-        ("int main() { cublasCreate(0); }", "'cublasCreate' was not declared"),
+        ("int main() { cublasCreate(0); }", "'cublasCreate' was not declared|undeclared identifier 'cublasCreate'"),
     ],
 )
 def test_only_what_is_absent_is_called_so(source, words):
@@ -74,6 +77,7 @@ def test_only_what_is_absent_is_called_so(source, words):
 
 
 @pytest.mark.release
+@pytest.mark.needs_nvidia
 def test_in_a_shell_a_library_must_be_named_as_for_a_card(tmp_path):
     (tmp_path / "a.c").write_text(C_PROGRAM)
     result = shell(

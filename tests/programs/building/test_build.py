@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,7 @@ def refusal(source, *options, name="main.cpp"):
     return caught.value
 
 
+@pytest.mark.needs_nvidia
 def test_absent_calls_are_named_unless_main_cannot_reach_them():
     message = str(
         refusal(
@@ -47,7 +49,7 @@ def test_a_library_whose_header_is_missing_is_named_too():
 def test_an_error_has_its_line_and_no_temporary_path():
     error = refusal("int main() {\n  return missing;\n}")
     assert error.lines == (2,)
-    assert "\nmain.cpp:2:" in str(error)
+    assert re.search(r"^main.cpp(:2:|\(2\):)", str(error), re.M)
 
 
 def test_a_missing_main_is_named():
@@ -64,6 +66,7 @@ def test_what_a_cards_assembler_refuses_is_refused():
 
 
 @pytest.mark.release
+@pytest.mark.needs_nvidia
 def test_thrust_and_curands_device_api_run_whatever_dialect_the_makefile_asks_for(run_program):
     source = """
     #include <curand_kernel.h>
@@ -98,6 +101,7 @@ def test_a_file_saved_on_windows_keeps_its_lines_and_its_text(tmp_path, run_prog
     assert "launched on line 5" in result.stderr
 
 
+@pytest.mark.needs_nvidia
 def test_an_old_dialect_gives_way_to_the_one_that_the_headers_need():
     program = build(["-std=c++11"], {"main.cpp": "#include <cuda/std/limits>\nint main() {}"})
     assert "built as C++17" in program.log
@@ -108,7 +112,7 @@ def test_an_old_dialect_gives_way_to_the_one_that_the_headers_need():
     ("header", "value", "expected"),
     [
         ("cstdio", "__any(threadIdx.x)", "1"),
-        ("cub/thread/thread_operators.cuh", "cub::Max()(2, 5)", "5"),
+        pytest.param("cub/thread/thread_operators.cuh", "cub::Max()(2, 5)", "5", marks=pytest.mark.needs_nvidia),
     ],
 )
 def test_one_removed_name_is_enough_to_get_its_replacement(run_program, header, value, expected):

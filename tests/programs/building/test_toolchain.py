@@ -2,7 +2,9 @@ import pytest
 
 import gpuwidget as gw
 from gpuwidget.programs.building import toolchain
-from gpuwidget.programs.building.toolchain import find_toolchain
+from gpuwidget.programs.building.toolchain import ClangToolchain, find_toolchain
+
+pytestmark = pytest.mark.needs_nvidia
 
 
 @pytest.fixture
@@ -17,6 +19,7 @@ def install(tmp_path, monkeypatch):
         return str(nvcc)
 
     monkeypatch.delenv("GPUWIDGET_NVCC", raising=False)
+    monkeypatch.setenv("GPUWIDGET_COMPILER", "nvrtc")
     return install
 
 
@@ -51,3 +54,23 @@ def test_without_a_host_compiler_its_package_is_named(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(gw.CompileError, match=r"apt install g\+\+"):
         find_toolchain(None, None)
+
+
+def test_clang_builds_when_it_is_asked_to_or_when_nvcc_cannot(install, tmp_path, monkeypatch):
+    def is_clang(setting):
+        monkeypatch.setenv("GPUWIDGET_COMPILER", setting)
+        return isinstance(find_toolchain(None, None), ClangToolchain)
+
+    assert is_clang("clang")
+    assert not is_clang("auto")
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert is_clang("auto")
+    monkeypatch.setattr(toolchain.importlib.util, "find_spec", lambda name: None)
+    with pytest.raises(gw.CompileError, match=r"apt install g\+\+.*pip install '\.\[clang\]'"):
+        is_clang("auto")
+
+
+def test_clang_builds_no_program_for_a_card(monkeypatch):
+    monkeypatch.setenv("GPUWIDGET_COMPILER", "clang")
+    with pytest.raises(gw.CompileError, match="set GPUWIDGET_BACKEND=virtual"):
+        find_toolchain(None, 13)
