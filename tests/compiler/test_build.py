@@ -1,3 +1,4 @@
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -46,6 +47,7 @@ def test_habits_from_older_books_get_a_remedy(source, remedy):
         gw.compile(source)
 
 
+@pytest.mark.linux_only
 def test_a_fatal_error_leaves_the_processs_stack_limit_alone(run_script):
     code = """
     import contextlib, resource
@@ -125,7 +127,9 @@ def test_readers_never_see_half_an_entry(cache):
         for _ in range(50):
             section.put("key", bytes([byte]) * 200_000)
             value = section.get("key")
-            assert value == value[:1] * 200_000
+            # Windows does not open an entry at the moment that it is replaced.
+            if value is not None or sys.platform != "win32":
+                assert value == value[:1] * 200_000
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(churn, range(4)))

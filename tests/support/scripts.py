@@ -12,6 +12,20 @@ INTERPRETER = [sys.executable]
 
 _PREAMBLE = "import numpy as np\nimport gpuwidget as gw\n"
 _TIMEOUT_SECONDS = 120
+# Windows cannot signal one process. There a notebook's kernel interrupts itself, as this does.
+_INTERRUPTING_ITSELF = """
+import _thread, builtins, threading
+def print(*values, **options):
+    if values == ("ready",):
+        threading.Timer(0.5, _thread.interrupt_main).start()
+    else:
+        builtins.print(*values, **options)
+"""
+
+
+def _heed_interrupts():
+    """A shell's background job inherits an ignored SIGINT."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 class ScriptRunner:
@@ -24,6 +38,8 @@ class ScriptRunner:
 
     def interrupted(self, code, **environment):
         """Press Ctrl-C each time that the script prints a line with "ready"."""
+        if sys.platform == "win32":
+            return self(_INTERRUPTING_ITSELF + textwrap.dedent(code), **environment)
         with self._start(code, environment) as process:
             watchdog = threading.Timer(_TIMEOUT_SECONDS, process.kill)
             watchdog.start()
@@ -41,15 +57,14 @@ class ScriptRunner:
         return result
 
     def _start(self, code, environment):
-        self._path.write_text(_PREAMBLE + textwrap.dedent(code))
+        self._path.write_text(_PREAMBLE + textwrap.dedent(code), "utf-8")
         return subprocess.Popen(
             [*INTERPRETER, self._path],
             env=os.environ | environment,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
-            # A shell's background job inherits an ignored SIGINT.
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+            preexec_fn=None if sys.platform == "win32" else _heed_interrupts,
         )
 
     def _finish(self, process, status):
