@@ -58,7 +58,12 @@ def _names_of_values(enum: Entry) -> dict[int, str]:
 
 def _clang(source: str, *flags: str) -> str:
     """For PTX, whose debug information reads the same on every system."""
-    folders = HEADERS, GENERATED_CALLS.parent, device.HEADERS, wheel.executable().parent / "lib/include"
+    folders = (
+        HEADERS,
+        GENERATED_CALLS.parent,
+        device.HEADERS,
+        wheel.executable().parent / "lib/include",
+    )
     target = ["--target=nvptx64-nvidia-cuda", "-march=sm_80", "-w"]
     target += [f"--cuda-path={HEADERS}", "-Xclang", "-target-feature", "-Xclang", "+ptx80"]
     language = ["-x", "c++", "-ffreestanding", "-nostdinc", *(f"-I{each}" for each in folders)]

@@ -93,7 +93,11 @@ def test_a_build_is_kept_until_a_file_that_it_read_changes(project, monkeypatch)
         (["sums.cu", "1024"], "go after --"),
         (["sums.cu", "-c"], "makes no program"),
         (["sums.cu", "-I"], "-I needs a value"),
-        pytest.param(["sums.cu", "-ccbin", "no-such-compiler"], "apt install g++", marks=pytest.mark.needs_nvidia),
+        pytest.param(
+            ["sums.cu", "-ccbin", "no-such-compiler"],
+            "apt install g++",
+            marks=pytest.mark.needs_nvidia,
+        ),
     ],
 )
 def test_misuse_is_explained(project, monkeypatch, capsys, words, message):

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from gpuwidget.compiler.clang import llvm_ir, wheel
+from gpuwidget.compiler.clang.alignment import TYPE_TAGS, with_types_alignments
 from gpuwidget.compiler.clang.copies import VECTOR_BYTES, with_copies_in_pieces
 
 HEADERS = Path(__file__).with_name("include")
@@ -32,17 +33,18 @@ LENIENCE = (
     *("-Wno-cuda-compat", "-Wno-pass-failed", "-fno-strict-aliasing"),
 )
 """What NVIDIA's compilers let through, and CUDA code therefore does."""
-_FOR_SPEED = ("-O3", "-gline-tables-only", "-mllvm", "-pick-merged-source-locations")
+
+_FRONT_END = (
+    *(*TYPE_TAGS, "-fno-jump-tables", "-fdebug-compilation-dir=."),
+    *("-Xclang", "-disable-llvm-passes", "-S", "-emit-llvm", "-o", "-"),
+)
 _FOR_DEBUGGING = (
     *("-O0", "-g", "-fstandalone-debug", "-ffp-contract=off"),
     # Only a front end that expects optimisation keeps the names of variables that nothing uses.
-    *for_front_end("-O1", "-disable-llvm-passes", "-disable-lifetime-markers", "-fno-inline"),
+    *for_front_end("-O1", "-disable-lifetime-markers", "-fno-inline"),
 )
-# The inspector's advice reads the arithmetic, in which `i < 4` must not become `i <= 3`.
-_AS_WRITTEN = ("-O0", "-mllvm", "-combiner-disabled")
-_TO_IR = ("-fno-jump-tables", "-fdebug-compilation-dir=.", "-S", "-emit-llvm", "-o", "-")
-_TO_PTX = ("-disable-llvm-passes", "-fno-dwarf-directory-asm", "-fno-verbose-asm", "-S")
 _DEBUG_PASSES = {"always-inline", "sroa", "globaldce"}
+_TO_PTX = ("-disable-llvm-passes", "-fno-dwarf-directory-asm", "-fno-verbose-asm", "-S")
 
 
 def capability_of(architecture: str) -> str:
@@ -70,16 +72,30 @@ def compile_device(
     A debug build is not optimised, but its variables are in registers, like those of nvcc -G.
     Code that is inlined from a file that is not listed belongs to the line that called it.
     """
-    level = _FOR_DEBUGGING if debug else _FOR_SPEED
-    code, log = wheel.run([*device_flags(architecture), *level, *arguments, *_TO_IR])
-    code = with_copies_in_pieces(code, VECTOR_BYTES)
-    if debug:
-        others = ",".join(sorted(_passes() - _DEBUG_PASSES))
-        promoting = ["-O1", "-mllvm", f"-opt-disable={others}", "-emit-llvm"]
-        code = llvm_ir.with_linkage_names(llvm_ir.with_variables_pinned(code))
-        code = with_copies_in_pieces(_from_ir(code, architecture, promoting), 1)
+    level = _FOR_DEBUGGING if debug else ("-O3", "-gline-tables-only")
+    code, log = wheel.run([*device_flags(architecture), *level, *arguments, *_FRONT_END])
+    code = (_promoted if debug else _optimised)(with_types_alignments(code), architecture)
+    # The inspector's advice reads the arithmetic, in which `i < 4` must not become `i <= 3`.
+    effort = ["-O0", *_for_llvm("-combiner-disabled")] if debug else ["-O3"]
     code = llvm_ir.attributed_to_callers(code, is_listed)
-    return _from_ir(code, architecture, [*(_AS_WRITTEN if debug else ["-O3"]), *_TO_PTX]), log
+    return _from_ir(code, architecture, [*effort, *_TO_PTX]), log
+
+
+def _optimised(code: str, architecture: str) -> str:
+    wishes = _for_llvm("-pick-merged-source-locations", "-enable-memcpyopt-without-libcalls")
+    code = _from_ir(code, architecture, ["-O3", *wishes, "-emit-llvm"])
+    return with_copies_in_pieces(code, VECTOR_BYTES)
+
+
+def _promoted(code: str, architecture: str) -> str:
+    code = with_copies_in_pieces(code, VECTOR_BYTES)
+    code = llvm_ir.with_linkage_names(llvm_ir.with_variables_pinned(code))
+    others = _for_llvm(f"-opt-disable={','.join(sorted(_passes() - _DEBUG_PASSES))}")
+    return with_copies_in_pieces(_from_ir(code, architecture, ["-O1", *others, "-emit-llvm"]), 1)
+
+
+def _for_llvm(*flags: str) -> list[str]:
+    return [word for flag in flags for word in ("-mllvm", flag)]
 
 
 def _ptx(architecture: str) -> str:
@@ -99,5 +115,5 @@ def _back_end(architecture: str) -> list[str]:
 @functools.cache
 def _passes() -> frozenset[str]:
     """Clang cannot be told which passes to run, only which of its usual ones not to."""
-    pipeline = _from_ir("", "sm_80", ["-O1", "-emit-llvm", "-mllvm", "-print-pipeline-passes"])
+    pipeline = _from_ir("", "sm_80", ["-O1", "-emit-llvm", *_for_llvm("-print-pipeline-passes")])
     return frozenset(re.findall(r"[\w-]+", re.sub(r"<.*?>", "", pipeline)))

@@ -58,7 +58,9 @@ _NEEDS_CPP_LIBRARY = re.compile(
 # Zig's C and C++ libraries hold these, and OpenMP is done without.
 _BUILT_IN_LIBRARIES = ("m", "c", "dl", "rt", "pthread", "stdc++", "c++", "gomp", "omp")
 _FIRST_LINK = "gpuwidget: Clang is building its C++ library. That takes a minute or two, only once."
-_ONE_THREAD = "gpuwidget: Clang's wheel has no OpenMP library, so OpenMP's code runs on one thread.\n"
+_ONE_THREAD = (
+    "gpuwidget: Clang's wheel has no OpenMP library, so OpenMP's code runs on one thread.\n"
+)
 
 
 class _Unit(NamedTuple):
@@ -115,7 +117,9 @@ class ClangBuild(Build):
             + [partial(self._expand_for_device, unit) for unit in cuda]
         )
         rules = [path for path in self._scratch.glob("unit*.*all")]
-        self._read = inputs.digests(path for rule in rules for path in inputs.read_rule(rule)) | named
+        self._read = (
+            inputs.digests(path for rule in rules for path in inputs.read_rule(rule)) | named
+        )
         self.join_chevrons(self._read)
         # Only names and checks depend on the debug builds, so the program can do without them.
         outcomes = _side_by_side(

@@ -45,7 +45,9 @@ def read_rule(rule: Path) -> list[Path]:
     """The files in the makefile rule that a compiler's -M wrote."""
     text = rule.read_text("utf-8", "surrogateescape")
     text = _TARGET.sub("", text, 1)
-    return [Path(re.sub(r"\\([ #:])", r"\1", name)).absolute() for name in _DEPENDENCY.findall(text)]
+    return [
+        Path(re.sub(r"\\([ #:])", r"\1", name)).absolute() for name in _DEPENDENCY.findall(text)
+    ]
 
 
 def absent_headers(texts: Iterable[str], folders: Iterable[Path]) -> Digests:

@@ -49,7 +49,9 @@ def build_library(
         return
     target, made, is_cpp = toolchain.target, scratch / "library.o", source.suffix == ".cpp"
     flags = [*target.flags(is_cpp), "-O1", "-w", "-fno-exceptions", "-fasynchronous-unwind-tables"]
-    run_all(toolchain, [["clang", *flags, "-DGPUWIDGET_FORWARDS", "-c", source, "-o", made]], scratch)
+    run_all(
+        toolchain, [["clang", *flags, "-DGPUWIDGET_FORWARDS", "-c", source, "-o", made]], scratch
+    )
     if target.system != "linux":
         linker = [f"-install_name,{known_as}"] * (target.system == "darwin")
     words = [f"-Wl,{each.replace('=', ',', 1)}" for each in linker]

@@ -68,7 +68,10 @@ def test_a_check_fails_for_a_missing_wait_and_for_a_failed_call(run):
             "#include <cusparse.h>\nint main() { cusparseCreate(0), cusparseScsrmv(0); }",
             r"Of cuSPARSE: cusparseScsrmv\n.*\nToday's cuSPARSE has no cusparseScsrmv",
         ),
-        ("int main() { cublasCreate(0); }", "'cublasCreate' was not declared|undeclared identifier 'cublasCreate'"),
+        (
+            "int main() { cublasCreate(0); }",
+            "'cublasCreate' was not declared|undeclared identifier 'cublasCreate'",
+        ),
     ],
 )
 def test_only_what_is_absent_is_called_so(source, words):

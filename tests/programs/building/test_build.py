@@ -112,7 +112,12 @@ def test_an_old_dialect_gives_way_to_the_one_that_the_headers_need():
     ("header", "value", "expected"),
     [
         ("cstdio", "__any(threadIdx.x)", "1"),
-        pytest.param("cub/thread/thread_operators.cuh", "cub::Max()(2, 5)", "5", marks=pytest.mark.needs_nvidia),
+        pytest.param(
+            "cub/thread/thread_operators.cuh",
+            "cub::Max()(2, 5)",
+            "5",
+            marks=pytest.mark.needs_nvidia,
+        ),
     ],
 )
 def test_one_removed_name_is_enough_to_get_its_replacement(run_program, header, value, expected):
