@@ -64,6 +64,8 @@ from gpuwidget.tensors.functions import abs, allclose, argmax, argmin, isfinite,
 from gpuwidget.tensors.tensor import Tensor
 
 if TYPE_CHECKING:
+    from gpuwidget.debugger import Recording as Recording
+    from gpuwidget.notebook.debugger.widget import DebuggerView as DebuggerView
     from gpuwidget.notebook.panel import CompareView as CompareView
     from gpuwidget.notebook.panel import DeviceView as DeviceView
     from gpuwidget.notebook.panel import GraphsView as GraphsView
@@ -157,20 +159,25 @@ _WIDGETS = (
     "TensorsView",
     "TimelineView",
 )
+_ELSEWHERE = {
+    "DebuggerView": "notebook.debugger.widget",
+    "Recording": "debugger",
+    "ReportView": "notebook.report.widget",
+}
 
 
 def __getattr__(name: str) -> Any:
     if name in _WIDGETS:
         return getattr(import_module("gpuwidget.notebook.panel"), name)
-    if name == "ReportView":
-        return import_module("gpuwidget.notebook.report.widget").ReportView
+    if name in _ELSEWHERE:
+        return getattr(import_module(f"gpuwidget.{_ELSEWHERE[name]}"), name)
     if name == "__version__":
         return metadata.version("gpuwidget")
     raise AttributeError(f"module 'gpuwidget' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
-    return [*__all__, *_WIDGETS, "ReportView"]
+    return [*__all__, *_WIDGETS, *_ELSEWHERE]
 
 
 def load_ipython_extension(shell: Any) -> None:

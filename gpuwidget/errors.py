@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from enum import IntEnum
-from typing import Any, Self
+from importlib import import_module
+from typing import Any, NamedTuple, Self
 
 
 class Status(IntEnum):
@@ -118,6 +119,19 @@ class CudaError(RuntimeError):
         return type(self), (self.code, self.detail, self.text)
 
 
+class Spot(NamedTuple):
+    """Where in a launch something went wrong. The block and the thread count along x first."""
+
+    block: int
+    thread: int
+    line: int
+    address: int = 0
+    is_end: bool = False
+    """Whether the thread got no further."""
+    replay: Any = None
+    """The launch, as a `ptx.Replay`, if it was kept."""
+
+
 class KernelFault(CudaError):
     """A kernel's bad access, trap or failed assert, raised by a later synchronisation."""
 
@@ -127,6 +141,20 @@ class KernelFault(CudaError):
     """The detail as it is worded for CUDA's own API, where that may differ."""
     pointer = 0
     """The start of the array that it overran, if it did."""
+    _spot: Spot | None = None
+
+    def debug(self) -> Any:
+        """The `Recording` of the block concerned, opened at the step and thread that faulted."""
+        return open_debugger(self._spot, self.detail.partition("\n")[0])
+
+    def _with_replay(self, replay: object) -> Self:
+        self._spot = self._spot and self._spot._replace(replay=replay)
+        return self
+
+
+def open_debugger(spot: Spot | None, reason: str) -> Any:
+    # It is layers above, and most processes never need it.
+    return import_module("gpuwidget.debugger").record_at(spot, reason)
 
 
 class OutOfMemoryError(RuntimeError):

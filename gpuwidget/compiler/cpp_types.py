@@ -28,7 +28,7 @@ def describe(name: str, cpp_type: Entry | None, offset: int) -> Parameter:
         pointee = layout_of(target)
         return Parameter(
             name,
-            _spell(cpp_type),
+            spell(cpp_type),
             layout,
             offset,
             is_pointer=True,
@@ -36,18 +36,18 @@ def describe(name: str, cpp_type: Entry | None, offset: int) -> Parameter:
             points_to_const=is_const,
         )
     fields = tuple(describe(*member) for member in _members(bare)) if layout.names else ()
-    return Parameter(name, _spell(cpp_type), layout, offset, fields=fields)
+    return Parameter(name, spell(cpp_type), layout, offset, fields=fields)
 
 
-def layout_of(cpp_type: Entry | None) -> DType:
+def layout_of(cpp_type: Entry | None, pointer: DType = dtypes.uint64) -> DType:
     """What NumPy cannot express is opaque bytes, and ``void`` is none of them."""
     bare, _ = strip(cpp_type)
     if bare is None:
         return np.dtype("V0")
     if bare.tag in _POINTERS:
-        return dtypes.uint64
+        return pointer
     if bare.tag == "DW_TAG_array_type":
-        element, shape = layout_of(type_of(bare)), _extents(bare)
+        element, shape = layout_of(type_of(bare), pointer), _extents(bare)
         return np.dtype((element, shape)) if element.itemsize * math.prod(shape) else element
     size = value_of(bare, "byte_size") or 0
     if bare.tag == "DW_TAG_enumeration_type":
@@ -65,7 +65,7 @@ def layout_of(cpp_type: Entry | None) -> DType:
     return np.dtype(
         {
             "names": names,
-            "formats": [layout_of(member) for _, member, _ in members],
+            "formats": [layout_of(member, pointer) for _, member, _ in members],
             "offsets": [offset for _, _, offset in members],
             "itemsize": size,
         }
@@ -106,7 +106,7 @@ def _members(struct: Entry, start: int = 0) -> Iterator[tuple[str, Entry, int]]:
             yield name, type_of(member), offset
 
 
-def _spell(cpp_type: Entry | None) -> str:
+def spell(cpp_type: Entry | None) -> str:
     if cpp_type is None:
         return "void"
     if name := text_of(cpp_type, "name"):
@@ -114,9 +114,9 @@ def _spell(cpp_type: Entry | None) -> str:
     target = type_of(cpp_type)
     if cpp_type.tag in _QUALIFIERS:
         on_pointer = target is not None and target.tag in _POINTERS
-        return _spell(target) if on_pointer else f"{_QUALIFIERS[cpp_type.tag]} {_spell(target)}"
+        return spell(target) if on_pointer else f"{_QUALIFIERS[cpp_type.tag]} {spell(target)}"
     if cpp_type.tag in _POINTERS:
-        return f"{_spell(target)} *".replace("* *", "**")
+        return f"{spell(target)} *".replace("* *", "**")
     if cpp_type.tag == "DW_TAG_array_type":
-        return _spell(target) + "".join(f"[{extent}]" for extent in _extents(cpp_type))
-    return _spell(target) if cpp_type.tag in _ALIASES else "an unnamed type"
+        return spell(target) + "".join(f"[{extent}]" for extent in _extents(cpp_type))
+    return spell(target) if cpp_type.tag in _ALIASES else "an unnamed type"

@@ -41,7 +41,7 @@ def variables_in(debug_ptx: str) -> list[Declared]:
     while pending:
         entry, function = pending.pop()
         if entry.tag in ("DW_TAG_subprogram", "DW_TAG_lexical_block"):
-            function = _symbol_of_function(entry) or function
+            function = symbol_of_function(entry) or function
             pending += ((child, function) for child in entry.iter_children())
         elif entry.tag == "DW_TAG_variable" and (name := text_of(entry, "name")):
             symbol = info.symbol_of_variable(entry)
@@ -59,7 +59,7 @@ def last_declared(declared: Iterable[Declared], name: str, line: int) -> Declare
     return max(before, key=lambda each: each.line, default=None)
 
 
-def _symbol_of_function(entry: Entry) -> str:
+def symbol_of_function(entry: Entry) -> str:
     """A member function has it in its declaration."""
     if "DW_AT_specification" in entry.attributes:
         entry = entry.get_DIE_from_attribute("DW_AT_specification")

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from gpuwidget.compiler.options import Options
+
 
 @dataclass(frozen=True)
 class SourceLines:
@@ -14,6 +16,8 @@ class SourceLines:
     """Each one's name and lines."""
     is_out_of_sight: bool = False
     """Whether a number alone says too little, as of a file that PyTorch made from a string."""
+    options: Options | None = None
+    """If the files are a whole program's, those with which to build its kernels again."""
 
     @classmethod
     def of(cls, text: str) -> SourceLines:

@@ -103,7 +103,8 @@ class Exercise:
 
     def _fail(self, outcome: Outcome, trial: Trial, problems: list[str]) -> Verdict:
         shown = (*problems[:_MAX_PROBLEMS],)
-        return Verdict(self.name, outcome, trial.description, shown, (*trial.notes,), trial.report)
+        notes, record = (*trial.notes,), trial.record
+        return Verdict(self.name, outcome, trial.description, shown, notes, trial.report, record)
 
 
 def check_timeout(timeout: float) -> None:

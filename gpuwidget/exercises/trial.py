@@ -11,9 +11,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from gpuwidget import cuda, drivers
+from gpuwidget import cuda, debugger, drivers
 from gpuwidget.cuda import releases
-from gpuwidget.errors import CompileError, CudaError
+from gpuwidget.debugger import Recording
+from gpuwidget.errors import CompileError, CudaError, KernelFault
 from gpuwidget.exercises import data_flow, host_work, time_limit, values
 from gpuwidget.exercises.budgets import Spending
 from gpuwidget.exercises.case import Case, Output
@@ -23,6 +24,7 @@ from gpuwidget.inspector.hazards import Touch
 from gpuwidget.inspector.report import Report
 from gpuwidget.inspector.results import Finding
 from gpuwidget.inspector.submitters import Submitter
+from gpuwidget.kernels.configuration import read_configuration
 from gpuwidget.kernels.kernel import Inspection, Kernel
 from gpuwidget.tensordebug.capturing import capture_output
 from gpuwidget.tensors.creation import tensor
@@ -63,6 +65,8 @@ class Trial:
             )
         self.report: Report | None = None
         self.notes: list[str] = []
+        self.record: Callable[[], Recording] | None = None
+        """Opens the debugger at the first mistake, if that is a kernel's."""
         self._case, self._timeout, self._garbage = case, timeout, garbage
         self._host = host_work.HostWork()
         self._touches: list[Touch] | None = None
@@ -117,8 +121,13 @@ class Trial:
                 return bugs
             with capture_output():
                 run()
-                return self._compare()
+                wrong = self._compare()
+            if wrong and isinstance(kernel, Kernel):
+                self.record = self._recorder_of_writer(kernel)
+            return wrong
         except TimeoutError as error:
+            if isinstance(kernel, Kernel):
+                self.record = functools.partial(kernel.debug[launch], *arguments)
             return [f"{error} One of its loops may be endless."]
         except TypeError as error:
             given = ", ".join(map(_type_name, self._before))
@@ -127,6 +136,7 @@ class Trial:
                 str(error),
             ]
         except (CompileError, CudaError, Refused, ValueError) as error:
+            self.record = error.debug if isinstance(error, KernelFault) else None
             return [getattr(error, "detail", "") or str(error)]
 
     def _call_on_card(self, call: Callable[[], object]) -> list[str]:
@@ -165,6 +175,7 @@ class Trial:
                 # What is left after an exception may be endless too.
                 checker.abandon()
         except CudaError as fault:
+            self.record = fault.debug if isinstance(fault, KernelFault) else None
             problem = problem or str(fault)
         self._touches = [each for each in touches if each.operation.submitter is not caller]
         self._host.host_copies += checker.host_visitors
@@ -196,20 +207,35 @@ class Trial:
         self.notes += [each.problem for each in findings if not _is_a_bug(each)]
         gaps = self.report.gaps if self.report else []
         bugs = [each.problem for each in findings if _is_a_bug(each)]
+        self.record = next(
+            (each.debug for each in findings if _is_a_bug(each) and each._spot), None
+        )
         return bugs or [f"The check is incomplete. {gap}" for gap in gaps]
 
+    def _complaint(self, at: int) -> str | None:
+        argument, after = self._case.arguments[at], self._tensors[at].numpy()
+        return values.complaint(self._names[at], argument, self._garbage, self._before[at], after)
+
     def _compare(self) -> list[str]:
-        complaints = (
-            values.complaint(
-                self._names[at],
-                self._case.arguments[at],
-                self._garbage,
-                self._before[at],
-                each.numpy(),
+        return [*filter(None, map(self._complaint, self._tensors))]
+
+    def _recorder_of_writer(self, kernel: Kernel) -> Callable[[], Recording]:
+        """Of the first wrong element, in a launch on the case's arrays as they were."""
+        case = self._case
+        launch = read_configuration(kernel.name, (case.grid, case.block, None, case.shared_bytes))
+
+        def record() -> Recording:
+            at = next(filter(self._complaint, self._tensors))
+            after = self._tensors[at].numpy()
+            within = (
+                values.first_wrong(case.arguments[at], self._before[at], after) * after.itemsize
             )
-            for at, each in self._tensors.items()
-        )
-        return [*filter(None, complaints)]
+            replay = kernel._stage(launch, *self._before).replay(debugger.MAX_BYTES)
+            return debugger.record_writer(
+                replay, self._names[at], within, self._complaint(at) or ""
+            )
+
+        return record
 
 
 def _give_up(checker: Checker) -> str:

@@ -71,6 +71,14 @@ def complaint(
     return f"{element} is {after[first]!s}, but should be {expected[first]!s}.{others}"
 
 
+def first_wrong(argument: Any, before: NDArray[Any], after: NDArray[Any]) -> int:
+    """The element that `complaint` is about, counted through all the axes."""
+    if isinstance(argument, Output):
+        return int(_is_close(after, argument.expected, argument.tolerance).argmin())
+    old, new = (np.frombuffer(each.tobytes(), np.uint8) for each in (before, after))
+    return int((old != new).argmax()) // after.itemsize
+
+
 def _is_close(actual: NDArray[Any], expected: NDArray[Any], tolerance: float) -> NDArray[np.bool_]:
     if expected.dtype not in dtypes.FLOATS:
         return np.asarray(actual == expected)

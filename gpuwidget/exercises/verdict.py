@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from gpuwidget.inspector.report import Report
+
+if TYPE_CHECKING:
+    from gpuwidget.debugger import Recording
 
 Outcome: TypeAlias = Literal["passed", "over budget", "wrong"]
 
@@ -32,6 +36,16 @@ class Verdict:
     problems: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     report: Report | None = field(default=None, compare=False)
+    _record: Callable[[], Recording] | None = field(default=None, compare=False)
+
+    def debug(self) -> Recording:
+        """The recording of the failed case, opened where it went wrong."""
+        if self._record is None:
+            raise ValueError(
+                f"{self.headline} No thread of a kernel is to blame, so there is no step to open. "
+                "To step through a kernel, use kernel.debug[grid, block](...)."
+            )
+        return self._record()
 
     def __bool__(self) -> bool:
         return self.outcome == "passed"

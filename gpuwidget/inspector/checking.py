@@ -265,7 +265,7 @@ class Checker:
             call = call._replace(held_slots=child.held_slots)
         setting = Setting(False, self._validity.planes_of, maps_touches=True)
         is_users = not (kernel.signature and kernel.signature.is_builtin)
-        checker = tagged = None
+        checker = tagged = replay = None
         if is_users:
             on_copies = Setting(True, setting.planes_of)
             if checking := launches.prepare_check(kernel, call, on_copies):
@@ -274,6 +274,8 @@ class Checker:
                 tagged = launches.follow_nonfinite(
                     kernel, checker, on_copies, lambda _: should_stop()
                 )
+                if self._has_news(kernel, checker, tagged, operation.submitter.dialect):
+                    replay = ptx.Replay.take(kernel, call, {})
             # Children are compared with the accesses of the run that launched them.
             checks = checker is None or kernel.needs.uses_device_runtime
             run = launches.prepare_count(kernel, call, setting, write, checks)
@@ -287,12 +289,25 @@ class Checker:
         self._record((each for each in touches if is_users or not is_pinned(each.low)), family)
         if is_users:
             self.host_visitors += any(is_pinned(each.low) for each in touches)
-            self._add(kernel, checker or job, job, tagged, operation.submitter.dialect)
+            self._add(kernel, checker or job, job, tagged, operation.submitter.dialect, replay)
         self._drop_symptoms()
         if job.fault:
-            raise child.explain(job.fault) if child else job.fault
+            fault = job.fault._with_replay(replay)
+            raise child.explain(fault) if child else fault
         family.add(child, run, children := children_of(run.executor))
         return children
+
+    def _has_news(
+        self, kernel: ptx.Kernel, checker: Job, tagged: TaggedRun | None, dialect: Dialect
+    ) -> bool:
+        """Whether the debug build shows a bug that no earlier launch has been kept for."""
+        known = self._kernels.get(_key_of(kernel))
+        old = {(each.kind, each.lines) for each in (known.findings if known else ())}
+        found = [
+            *findings.find_in(checker.run, dialect),
+            *(nonfinite.find(tagged) if tagged else ()),
+        ]
+        return bool(checker.fault or {(each.kind, each.lines) for each in found} - old)
 
     def _record(self, touches: Iterable[Touch], family: Family | None = None) -> None:
         for touch in touches:
@@ -338,13 +353,14 @@ class Checker:
         counter: Job,
         tagged: TaggedRun | None,
         dialect: Dialect,
+        replay: ptx.Replay | None,
     ) -> None:
         with self._lock:
-            key = kernel.module.digest, kernel.name, kernel.parameter_sizes
-            first = self._kernels.get(key)
+            first = self._kernels.get(key := _key_of(kernel))
             latest = launches.summarise(
                 kernel, checker, counter, tagged, {}, dialect, draws=first is None
             )
+            latest.findings = findings.with_replay(latest.findings, replay)
             if first is None:
                 self._kernels[key] = latest
                 self.report.kernels.append(latest)
@@ -356,6 +372,10 @@ class Checker:
             first._flops += latest._flops
             for line, counters in latest.lines.items():
                 first.lines.add(line, counters)
+
+
+def _key_of(kernel: ptx.Kernel) -> object:
+    return kernel.module.digest, kernel.name, kernel.parameter_sizes
 
 
 def _host(submitter: Submitter, order: tuple[int, int], past: Past) -> Operation:

@@ -12,6 +12,7 @@ from gpuwidget.inspector.dialects import Dialect
 from gpuwidget.inspector.naming import NamedArray, Names
 from gpuwidget.inspector.results import Finding
 from gpuwidget.inspector.verdicts import Verdict
+from gpuwidget.ptx import Replay
 from gpuwidget.ptx.causes import Update
 from gpuwidget.ptx.tracing import Observation, Problem, Run, TaggedRun
 
@@ -86,6 +87,13 @@ def in_order(findings: Iterable[Finding]) -> list[Finding]:
     return sorted(merged.values(), key=lambda each: (each.severity, each.lines, each.kernel))
 
 
+def with_replay(found: Iterable[Finding], replay: Replay | None) -> list[Finding]:
+    return [
+        dataclasses.replace(each, _spot=each._spot and each._spot._replace(replay=replay))
+        for each in found
+    ]
+
+
 def _lines(group: Iterable[Observation]) -> tuple[int, ...]:
     lines = set()
     for seen in group:
@@ -128,4 +136,5 @@ def _summarise(
         words = wording.describe_free(names, seen)
     else:
         words = wording.describe_access(names, seen, variable, count, dialect)
-    return Finding(*verdict, _lines(group), count, *words, run.kernel.name, variable.name)
+    spot = names.spot(seen.thread, seen.site.line, seen.address)
+    return Finding(*verdict, _lines(group), count, *words, run.kernel.name, variable.name, (), spot)

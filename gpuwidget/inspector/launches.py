@@ -74,8 +74,10 @@ def inspect(
         counter.stop()
     report = summarise(kernel, checker, counter, tagged, shapes, dialect)
     fault = checker.fault or counter.fault
+    replay = ptx.Replay.take(kernel, call, shapes) if report.findings or fault else None
     if fault and not any(each.severity == "error" for each in report.findings):
-        raise fault
+        raise fault._with_replay(replay)
+    report.findings = findings.with_replay(report.findings, replay)
     if children_of(counting.executor):
         report.caveats.append(Caveat(_WITHOUT_CHILDREN, is_gap=True))
     return Report([report], output.decode(errors="replace"))

@@ -13,6 +13,7 @@ from typing import TypeAlias
 from gpuwidget.compiler.frames import shared_variables_in, variables_in
 from gpuwidget.compiler.signature import language_of
 from gpuwidget.dtypes import DType
+from gpuwidget.errors import Spot
 from gpuwidget.ptx import source_name
 from gpuwidget.ptx.causes import Scene
 from gpuwidget.ptx.tracing import WINDOWS, Origin, Region, Run, Site, Space
@@ -102,6 +103,9 @@ class Names:
     def numbers(self, thread: int) -> tuple[int, int]:
         """Of its block in the grid, and of the thread in that block."""
         return divmod(thread, 1 << self._run.thread_bits)
+
+    def spot(self, thread: int, line: int, address: int = 0) -> Spot:
+        return Spot(*self.numbers(thread), line, address)
 
     def block(self, thread: int) -> str:
         return f"block {spell_index(self.numbers(thread)[0], self._run.call.grid)}"

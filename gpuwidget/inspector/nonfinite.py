@@ -61,7 +61,8 @@ def find(run: TaggedRun) -> Iterator[Finding]:
         if count > 1:
             problem += f" In all, {count:,} stored values came from this line."
         lines = (line,) if line else ()
-        yield Finding(KIND, "warning", lines, count, problem, fix, run.kernel.name, variable.name)
+        about = run.kernel.name, variable.name, (), names.spot(first.thread, line)
+        yield Finding(KIND, "warning", lines, count, problem, fix, *about)
 
 
 def date(finding: Finding, launch: int) -> Finding:

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import dataclasses
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+from gpuwidget.errors import Spot, open_debugger
 
 Severity: TypeAlias = Literal["error", "warning"]
 
@@ -40,6 +42,11 @@ class Finding:
     kernel: str = ""
     variable: str = ""
     parties: tuple[str, ...] = field(default=(), repr=False, compare=False)
+    _spot: Spot | None = field(default=None, repr=False, compare=False)
+
+    def debug(self) -> Any:
+        """The `Recording` of the block concerned, opened at the step and thread of this finding."""
+        return open_debugger(self._spot, self.problem)
 
     @property
     def message(self) -> str:

@@ -91,8 +91,8 @@ class _Describer:
         lines = (line,) * bool(line)
         # A struct may rightly have a member to spare.
         severity: Severity = "warning" if use.use.role is Role.MEMBER else "error"
-        kernel = self._run.kernel.name
-        return Finding(KIND, severity, lines, use.reads, problem, fix, kernel, variable)
+        about = self._run.kernel.name, variable, (), names.spot(reader, line, use.detail)
+        return Finding(KIND, severity, lines, use.reads, problem, fix, *about)
 
     def _fate(self, use: UnsetUse, line: int) -> str:
         place = use.use
@@ -223,6 +223,7 @@ def _describe_absence(run: Run, names: Names, missed: MissedCollective) -> Findi
         problem,
         fix,
         run.kernel.name,
+        _spot=names.spot(missed.thread, line),
     )
 
 

@@ -1,4 +1,4 @@
-"""Hand a launch to the inspector. From a card, its memory is first copied to the host."""
+"""Stage a launch for the inspector or the debugger. A card's memory is first copied to the host."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import contextlib
 import ctypes
 import dataclasses
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -111,15 +111,31 @@ def _merge(spans: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:
     return merged
 
 
-def inspect(
+class Staged(NamedTuple):
+    """A launch as the virtual GPU would run it."""
+
+    kernel: ptx.Kernel
+    call: Call
+    setting: Setting
+    shapes: Shapes
+    held: object
+    """What keeps its memory alive."""
+
+    def inspect(self, timeout: float) -> Report:
+        return launches.inspect(self.kernel, self.call, self.setting, self.shapes, timeout)
+
+    def replay(self, limit: int) -> ptx.Replay | None:
+        return ptx.Replay.take(self.kernel, self.call, self.shapes, limit)
+
+
+def stage(
     program: Program,
     signature: Signature,
     function: int,
     dispatch: Dispatch,
     configuration: Configuration,
     arguments: tuple[Any, ...],
-    timeout: float,
-) -> Report:
+) -> Staged:
     """`function` is the driver's handle for the kernel."""
     dispatch.synchronize(_CALLER)
     driver, packer, pointers = (
@@ -134,11 +150,12 @@ def inspect(
         context = driver.context(dispatch.device)
         kernel = context.functions[function].kernel
         setting = Setting(True, Validity(driver.machine).planes_of)
-        if narrowed := context.narrow(kernel, packed):
+        held: object = (narrowed := context.narrow(kernel, packed))
+        if narrowed:
             driver.machine.unwritten.mark_unset(narrowed)
             packed, shapes = narrowed.arguments, _with_moved(shapes, narrowed.moved)
     else:
-        snapshot = _Snapshot(dispatch, pointers)
+        held = snapshot = _Snapshot(dispatch, pointers)
         packed, shapes = packer.pack(arguments, snapshot), snapshot.shapes
         kernel, setting = _rebuild(program, signature, snapshot, dispatch.device), Setting(True)
     grid, block, _, shared_bytes = configuration
@@ -146,7 +163,7 @@ def inspect(
     properties = driver.properties(dispatch.device)
     LaunchLimits(signature.name, properties, *limits).check(grid, block, shared_bytes)
     call = Call(grid, block, shared_bytes, packed, signature.is_cooperative)
-    return launches.inspect(kernel, call, setting, shapes, timeout)
+    return Staged(kernel, call, setting, shapes, (pointers, held))
 
 
 def inspect_prepared(

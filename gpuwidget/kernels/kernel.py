@@ -5,8 +5,8 @@ from __future__ import annotations
 import contextlib
 import functools
 import math
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -25,6 +25,10 @@ from gpuwidget.kernels.program import Program
 from gpuwidget.kernels.values import Mismatch
 from gpuwidget.tensordebug import printf
 from gpuwidget.tensors.node_arguments import watching
+
+if TYPE_CHECKING:
+    from gpuwidget.debugger import Recording
+    from gpuwidget.kernels.inspection import Staged
 
 
 class Kernel:
@@ -56,6 +60,15 @@ class Kernel:
         It runs on the virtual GPU, on copies, so the arguments stay as they are.
         """
         return Inspection(self)
+
+    @property
+    def debug(self) -> Debugging:
+        """``kernel.debug[grid, block](arguments)`` records the first block, to step through it.
+
+        ``kernel.debug(block=(3, 1))[grid, block](arguments)`` records another. It runs on the
+        virtual GPU, on copies, so the arguments stay as they are.
+        """
+        return Debugging(self)
 
     def __call__(self, *arguments: Any, **named: Any) -> None:
         raise TypeError(
@@ -104,23 +117,15 @@ class Kernel:
         ):
             yield
 
-    def _inspect(
-        self, configuration: Configuration, timeout: float, /, *positional: Any, **named: Any
-    ) -> Report:
-        from gpuwidget.kernels.inspection import inspect
+    def _stage(self, configuration: Configuration, /, *positional: Any, **named: Any) -> Staged:
+        from gpuwidget.kernels.inspection import stage
 
         arguments = self._packer.arrange(positional, named)
         dispatch = Dispatch(_choose_stream(configuration.stream, arguments))
         function = self._functions.get(dispatch.device) or self._load(dispatch.device)
         try:
-            return inspect(
-                self._program,
-                self._signature,
-                function.handle,
-                dispatch,
-                configuration,
-                arguments,
-                timeout,
+            return stage(
+                self._program, self._signature, function.handle, dispatch, configuration, arguments
             )
         except Mismatch as mismatch:
             raise self._packer.explain(mismatch) from None
@@ -137,13 +142,45 @@ class Inspection:
 
     def __getitem__(self, configuration: Any) -> Callable[..., Report]:
         launch = read_configuration(self._kernel.name, configuration)
-        return functools.partial(self._kernel._inspect, launch, self._timeout)
+
+        def inspect(*positional: Any, **named: Any) -> Report:
+            return self._kernel._stage(launch, *positional, **named).inspect(self._timeout)
+
+        return inspect
 
     def __call__(self, *arguments: Any, **named: Any) -> None:
         raise TypeError(
             f"inspect needs {USAGE} before the arguments: "
             f"{self._kernel.name}.inspect[blocks, threads](...)."
         )
+
+    __iter__ = None
+
+
+class Debugging:
+    def __init__(self, kernel: Kernel, block: int | Sequence[int] = 0) -> None:
+        self._kernel = kernel
+        self._block = block
+
+    def __getitem__(self, configuration: Any) -> Callable[..., Recording]:
+        from gpuwidget.debugger import MAX_BYTES, record
+
+        launch = read_configuration(self._kernel.name, configuration)
+
+        def debug(*positional: Any, **named: Any) -> Recording:
+            staged = self._kernel._stage(launch, *positional, **named)
+            return record(staged.replay(MAX_BYTES), self._block)
+
+        return debug
+
+    def __call__(self, *arguments: Any, block: int | Sequence[int] = 0, **named: Any) -> Debugging:
+        if arguments or named:
+            name = self._kernel.name
+            raise TypeError(
+                f"debug needs {USAGE} before the arguments: {name}.debug[blocks, threads](...). "
+                f"To choose the block, write {name}.debug(block=3)[blocks, threads](...)."
+            )
+        return Debugging(self._kernel, block)
 
     __iter__ = None
 

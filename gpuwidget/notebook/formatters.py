@@ -15,6 +15,10 @@ _FORMATTERS = {
     ("gpuwidget.cuda.graphs", "CUDAGraph"): "graph_html",
     ("gpuwidget.exercises.verdict", "Verdict"): "verdict_html",
 }
+_VIEWS = {
+    ("gpuwidget.inspector.report", "Report"): "ReportView",
+    ("gpuwidget.debugger.recording", "Recording"): "DebuggerView",
+}
 
 
 def register_in_running_shell() -> None:
@@ -26,24 +30,25 @@ def register(shell: Any) -> None:
     html = shell.display_formatter.formatters["text/html"]
     for (module, name), function in _FORMATTERS.items():
         html.for_type_by_name(module, name, partial(_format, function))
-    report = "gpuwidget.inspector.report", "Report"
-    shell.display_formatter.ipython_display_formatter.for_type_by_name(*report, _display_report)
-    shell.display_formatter.mimebundle_formatter.for_type_by_name(*report, _bundle_report)
+    formatter = shell.display_formatter
+    for shown, view in _VIEWS.items():
+        formatter.ipython_display_formatter.for_type_by_name(*shown, partial(_display, view))
+        formatter.mimebundle_formatter.for_type_by_name(*shown, partial(_bundle, view))
 
 
-def _display_report(report: object) -> None:
+def _display(view: str, value: object) -> None:
     if current_cell_run() is None:
         # This sends IPython on to the bundle.
         raise NotImplementedError
-    _view_of(report)._ipython_display_()
+    _view_of(view, value)._ipython_display_()
 
 
-def _bundle_report(report: object) -> Any:
-    return _view_of(report)._repr_mimebundle_()
+def _bundle(view: str, value: object) -> Any:
+    return _view_of(view, value)._repr_mimebundle_()
 
 
-def _view_of(report: object) -> Any:
-    return importlib.import_module("gpuwidget.notebook.report.widget").ReportView(report)
+def _view_of(view: str, value: object) -> Any:
+    return getattr(importlib.import_module("gpuwidget"), view)(value)
 
 
 def _format(function: str, value: object) -> Any:

@@ -40,6 +40,8 @@ class Still(NamedTuple):
     png: bytes = b""
     width: int = 0
     """Of the picture, in the page's pixels."""
+    script: str = ""
+    """Brings the HTML to life, where a notebook is trusted."""
 
 
 class SavedWidget(anywidget.AnyWidget):
@@ -83,7 +85,6 @@ class SavedWidget(anywidget.AnyWidget):
         publish(*self._bundle_with("<div></div>"))
         with self._still_lock:
             self._send_still(self._still(), update=False)
-        publish({"application/javascript": _HIDE_THE_WIDGETS_PLACE, "text/plain": ""}, {})
 
     def _refresh_still(self, _change: object = None) -> None:
         with self._still_lock:
@@ -104,7 +105,10 @@ class SavedWidget(anywidget.AnyWidget):
         for part, data, metadata in (
             ("picture", picture, {"image/png": {"width": still.width}} if picture else {}),
             ("html", {"text/html": html}, {}),
+            ("script", {"application/javascript": _HIDE_THE_WIDGETS_PLACE + still.script}, {}),
         ):
+            if part == "script" and update and not still.script:
+                continue
             transient = {"display_id": f"{self._still_id}-{part}"}
             current_shell().display_pub.publish(
                 data | {"text/plain": ""}, metadata, transient=transient, update=update

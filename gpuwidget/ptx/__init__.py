@@ -8,6 +8,8 @@ from gpuwidget.ptx.address_space import (
     DEFAULT_STACK_LIMIT,
     HOST_LIMIT,
     LOCAL_LANE_BITS,
+    LOCAL_WINDOW,
+    PARAMETER_WINDOW,
     SHARED_WINDOW,
     WINDOW_BITS,
     AddressSpace,
@@ -20,6 +22,7 @@ from gpuwidget.ptx.device_runtime import DEVICE_CALLS, PER_THREAD, DeviceCall, M
 from gpuwidget.ptx.kernel import MAX_LOCAL_BYTES, Kernel, Launch
 from gpuwidget.ptx.module import Module
 from gpuwidget.ptx.native.ir import LANES
+from gpuwidget.ptx.replay import MAX_UNASKED_BYTES, Call, Replay
 from gpuwidget.ptx.running.executor import Executor, Progress
 from gpuwidget.ptx.symbols import source_name
 from gpuwidget.ptx.textures import FACES, AddressMode, Descriptor, Encoding, Offer
@@ -32,12 +35,16 @@ __all__ = [
     "IN_MEMORY",
     "LANES",
     "LOCAL_LANE_BITS",
+    "LOCAL_WINDOW",
     "MAX_LOCAL_BYTES",
+    "MAX_UNASKED_BYTES",
+    "PARAMETER_WINDOW",
     "PER_THREAD",
     "SHARED_WINDOW",
     "WINDOW_BITS",
     "AddressMode",
     "AddressSpace",
+    "Call",
     "Constant",
     "Descriptor",
     "DeviceCall",
@@ -49,6 +56,7 @@ __all__ = [
     "Moment",
     "Offer",
     "Progress",
+    "Replay",
     "private_space",
     "source_name",
     "usable_cores",

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import bisect
 import collections
+import contextlib
 import ctypes
 import mmap
 import threading
@@ -82,6 +83,7 @@ class AddressSpace:
         table, self.table_address = reserve(NUMBERS * ENTRY_WORDS * 8)
         self._table = memoryview(table).cast("Q")
         self._unused = iter(range(_FIRST_NUMBER, _FIRST_NUMBER + MAX_MAPPINGS + _QUARANTINE))
+        self._highest = 0
         self._freed: collections.deque[int] = collections.deque()
         self._scatter = 0
         self._wholes: dict[int, int] = {}
@@ -153,12 +155,34 @@ class AddressSpace:
                 f"The virtual GPU holds at most {MAX_MAPPINGS} allocations at once. "
                 "Free some, or use fewer and larger ones."
             )
-        pointer = (number << WINDOW_BITS) + offset
+        self._enter(pointer := (number << WINDOW_BITS) + offset, host_address, nbytes)
+        return pointer
+
+    def _enter(self, pointer: int, host_address: int, nbytes: int) -> None:
+        number = pointer >> WINDOW_BITS
         table, entry = self._table, number * ENTRY_WORDS
         table[entry] = pointer
         table[entry + 2] = host_address
         table[entry + 1] = table[entry + 3] = nbytes
-        return pointer
+        self._highest = max(self._highest, number)
+
+    def adopt(self, allocation: Allocation) -> None:
+        """Give it the pointer that it had in another space. Call this before any `map`."""
+        self._enter(allocation.pointer, allocation.host_address, allocation.nbytes)
+        self._unused = iter(range(self._highest + 1, NUMBERS))
+        if allocation.is_freed:
+            self.unmap(allocation.pointer)
+
+    def unchanged(self) -> contextlib.AbstractContextManager[object]:
+        """Other threads wait to map or unmap."""
+        return self._lock
+
+    def allocations(self) -> list[Allocation]:
+        """With the host's ranges, and with those that were freed lately."""
+        with self._lock:
+            numbers = range(_FIRST_NUMBER, self._highest + 1)
+            starts = [*(n << WINDOW_BITS for n in numbers), *(at for at, _ in self._host_slots)]
+            return [*filter(None, map(self.nearest, starts))]
 
     def resize(self, pointer: int, nbytes: int) -> None:
         """Within the bytes that it was mapped with."""

@@ -18,6 +18,7 @@ class ParsedPtx(Outline):
         self.users_file = next((n for n, path in self.files if path.endswith(SOURCE_NAME)), "1")
         self._marks: dict[str, str] = {}
         self._bodies: dict[str, Body] = {}
+        self._numbered = [*self.functions]
 
     def body(self, function: PtxFunction) -> Body:
         if function.name not in self._bodies:
@@ -28,7 +29,11 @@ class ParsedPtx(Outline):
 
     def function_address(self, name: str) -> int:
         """Functions are known by number, which is all that an indirect call compares."""
-        return FUNCTION_WINDOW + 16 * list(self.functions).index(name)
+        return FUNCTION_WINDOW + 16 * self._numbered.index(name)
+
+    def number_functions_as(self, earlier: list[str]) -> None:
+        """So that the addresses which another build has left in memory stay right."""
+        self._numbered = [*dict.fromkeys([*earlier, *self.functions])]
 
     @functools.cached_property
     def kernels_by_address(self) -> dict[int, str]:

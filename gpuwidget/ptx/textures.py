@@ -91,6 +91,7 @@ class Textures:
         self._table = (Descriptor * MAX_OBJECTS).from_buffer(pages)
         self.address = ctypes.addressof(self._table)
         self._lock = threading.Lock()
+        self._live: dict[int, Descriptor] = {}
         self._unused = iter(range(1, MAX_OBJECTS))
         self._freed: collections.deque[int] = collections.deque()
 
@@ -104,11 +105,18 @@ class Textures:
                 f"The virtual GPU holds at most {MAX_OBJECTS - 1} texture and surface objects at "
                 "once. Destroy those that are done with.",
             )
-        self._table[handle] = descriptor
+        self.put(handle, descriptor)
         return handle
+
+    def put(self, handle: int, descriptor: Descriptor) -> None:
+        self._table[handle] = self._live[handle] = descriptor
+
+    def all(self) -> dict[int, Descriptor]:
+        return self._live.copy()
 
     def remove(self, handle: int) -> None:
         self._table[handle].offers = 0
+        self._live.pop(handle, None)
         self._freed.append(handle)
 
     def find(self, handle: int) -> Descriptor | None:

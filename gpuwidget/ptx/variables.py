@@ -37,6 +37,11 @@ class Variables:
         self._lock = threading.RLock()
         self._placed: dict[str, Placement] = {}
 
+    @property
+    def placed(self) -> list[str]:
+        with self._lock:
+            return [*self._placed, *self._borrowed]
+
     def has(self, name: str) -> bool:
         variable = self._source.variable(name)
         return bool(variable and variable.space in ("global", "const") and not variable.is_extern)

@@ -390,6 +390,148 @@ export type LogUpdate = {
   error: string | null;
 };
 
+/** 32-bit numbers, as the differences between neighbours: all the lowest bytes, then the next. */
+export type Column = Span;
+
+export type RecordingTraits = {
+  _still_id: string;
+  /** Deflated: the length of a `RecordedBlock`'s JSON, that JSON, and the bytes of its spans. */
+  _recording: DataView<ArrayBuffer>;
+};
+
+export type DebuggerTraits = RecordingTraits & {
+  step: number;
+  thread: number;
+};
+
+/** The kernel answers by changing `_recording`, and then with a `RecordReply`. */
+export type RecordRequest = {
+  type: "record";
+  block?: number[];
+  finding?: number;
+};
+
+export type RecordReply = {
+  type: "recorded";
+  error: string;
+};
+
+export type Layout = {
+  /** A dtype's name, or "pointer", "struct", "array" or "bytes". */
+  kind: string;
+  nbytes: number;
+  /** The name, the offset and the layout's index. */
+  members?: [string, number, number][];
+  element?: number;
+};
+
+export type RecordedLine = {
+  /** Counted through all the files. */
+  number: number;
+  line: number;
+  file: string;
+  text: string;
+};
+
+export type RecordedStatement = {
+  function: string;
+  lines: Span;
+  visible: number[];
+};
+
+/** In the calls from one place. */
+export type RecordedVariable = {
+  variable: number;
+  caller: number;
+  name: string;
+  type: string;
+  layout: number;
+  /** Whether it is shown among the arrays. */
+  isArray: boolean;
+};
+
+export type RecordedArray = {
+  name: string;
+  space: string;
+  address: string;
+  offset: number;
+  layout: number;
+  shape: number[];
+};
+
+export type BadAccess = {
+  step: number;
+  threads: number[];
+  text: string;
+};
+
+export type WriteColumns = {
+  nbytes: number;
+  offsets: Column;
+  steps: Column;
+  threads: Column;
+  /** As a `Column`, but not differences. */
+  values: Span;
+};
+
+export type StepColumns = {
+  places: Column;
+  warps: Column;
+  masks: Column;
+  resumes: Column;
+  isBarrier: Column;
+};
+
+export type BindingColumns = {
+  /** The variable's index times 1024, plus the thread. */
+  owners: Column;
+  steps: Column;
+  offsets: Column;
+  since: Column;
+};
+
+export type AccessColumns = {
+  steps: Column;
+  threads: Column;
+  offsets: Column;
+  sizes: Column;
+  isWrite: Column;
+};
+
+export type RecordedOpening = {
+  step: number;
+  thread: number;
+  reason: string;
+  offset: number;
+};
+
+export type RecordedBlock = {
+  name: string;
+  grid: number[];
+  block: number[];
+  number: number;
+  isCut: boolean;
+  notes: string[];
+  output: string;
+  opening: RecordedOpening;
+  lines: RecordedLine[];
+  statements: RecordedStatement[];
+  /** The caller's place, or -1, and the statement. */
+  places: [number, number][];
+  layouts: Layout[];
+  variables: RecordedVariable[];
+  arrays: RecordedArray[];
+  localBytes: number;
+  localWindow: string;
+  /** The parts of memory that are kept as they were at the start, by offset. */
+  initial: [number, Span][];
+  steps: StepColumns;
+  bindings: BindingColumns;
+  writes: WriteColumns[];
+  accesses: AccessColumns;
+  badAccesses: BadAccess[];
+};
+
 export type ReportTab = "source" | "arrays" | "access" | "divergence" | "shared" | "model";
 
 /** One for each element. They travel as `PackedNumbers`. */
@@ -400,9 +542,8 @@ export type PackedNumbers = {
   differences: number[];
 };
 
-export type ReportTraits = {
+export type ReportTraits = RecordingTraits & {
   tab: ReportTab;
-  _still_id: string;
   /** `Reports`, as deflated JSON. */
   _reports: DataView<ArrayBuffer>;
 };
@@ -413,6 +554,8 @@ export type Remark = {
   lines: number[];
   problem: string;
   fix: string;
+  /** What to ask for, if the debugger can open it. */
+  finding: number | null;
 };
 
 export type ReportNote = {

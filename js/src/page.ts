@@ -1,5 +1,6 @@
 /** Shows a widget in an exported page, in place of Jupyter and the kernel. */
 
+import { fromBase64, inflateWithBytes } from "./inflate.ts";
 import type {
   ExportedContents,
   PageMessage,
@@ -15,16 +16,8 @@ type Listener = (...values: unknown[]) => void;
 /** A larger window is left to the tensor's overview. */
 const MAX_WINDOW_CELLS = 256 * 256;
 
-async function unpack(): Promise<[ExportedContents, Uint8Array]> {
-  const text = atob(document.getElementById("contents")?.textContent ?? "");
-  const packed = new Uint8Array(text.length).map((_, index) => text.charCodeAt(index));
-  const inflated = new Blob([packed]).stream().pipeThrough(new DecompressionStream("deflate"));
-  const bytes = new Uint8Array(await new Response(inflated).arrayBuffer());
-  const end = 4 + new DataView(bytes.buffer).getUint32(0);
-  return [JSON.parse(new TextDecoder().decode(bytes.subarray(4, end))), bytes.subarray(end)];
-}
-
-const [contents, data] = await unpack();
+const packed = fromBase64(document.getElementById("contents")?.textContent ?? "");
+const [contents, data] = await inflateWithBytes<ExportedContents>(packed);
 
 function view([start, stop]: Span): DataView {
   return new DataView(data.buffer, data.byteOffset + start, stop - start);

@@ -70,6 +70,7 @@ class Child:
 
         explained = KernelFault(fault.code, extend(fault.detail))
         explained.kernel, explained.pointer = fault.kernel, fault.pointer
+        explained._spot = fault._spot
         explained.detail_in_c = extend(fault.detail_in_c)
         return explained
 

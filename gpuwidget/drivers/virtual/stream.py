@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from gpuwidget import ptx
 from gpuwidget.drivers.contract import CaptureMode
 from gpuwidget.drivers.virtual.progress import ProgressBar
 from gpuwidget.drivers.virtual.work_queue import Position, WorkQueue, join
-from gpuwidget.errors import CudaError, Status
+from gpuwidget.errors import CudaError, KernelFault, Status
 
 _STOP_RETRY_SECONDS = 0.01
 
@@ -49,7 +50,7 @@ class VirtualStream:
         self._in_stoppable_kernel = stoppable
         try:
             executor = self._stoppable if stoppable else self._unstoppable
-            if not self.should_stop(stoppable) and executor.run(launch) and sequel:
+            if not self.should_stop(stoppable) and _run(executor, launch) and sequel:
                 sequel(self, executor)
             if check:
                 check()
@@ -123,3 +124,12 @@ class Event:
     capture: Capture | None = None
     """The capture in which it was last recorded, if that was not an external record."""
     frontier: frozenset[int] = frozenset()
+
+
+def _run(executor: ptx.Executor, launch: ptx.Launch) -> bool:
+    try:
+        return executor.run(launch)
+    except KernelFault as fault:
+        replay = ptx.Replay.take(launch.plan.code.kernel, ptx.Call.of(launch), {})
+        fault._with_replay(replay and dataclasses.replace(replay, is_late=True))
+        raise

@@ -28,12 +28,14 @@ if TYPE_CHECKING:
 # Of a larger tensor, only the elements that are shown leave the device.
 _MAX_COPIED_ELEMENTS = 2**22
 _MAX_NODES = 30
+_HOW_TO_DEBUG = "To step through it from there, call debug() on this verdict."
 
 
 def verdict_html(verdict: Verdict) -> str:
     mood = {"passed": "good", "over budget": "warning", "wrong": "error"}[verdict.outcome]
     problems = "".join(f"\n{problem}" for problem in verdict.problems)
-    return block(callout(mood, verdict.headline, problems), *map(note, verdict.notes))
+    notes = *verdict.notes, *[_HOW_TO_DEBUG] * (verdict._record is not None)
+    return block(callout(mood, verdict.headline, problems), *map(note, notes))
 
 
 def record_html(record: Record) -> str:

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, TypeAlias, TypedDict
 
 from numpy.typing import NDArray
 
+from gpuwidget.notebook.messages.recordings import RecordingTraits
 from gpuwidget.notebook.messages.values import Span, Values
 
 ReportTab: TypeAlias = Literal["source", "arrays", "access", "divergence", "shared", "model"]
@@ -17,9 +18,8 @@ class PackedNumbers(TypedDict):
     """Between neighbours, which compress far better."""
 
 
-class ReportTraits(TypedDict):
+class ReportTraits(RecordingTraits):
     tab: ReportTab
-    _still_id: str
     _reports: bytes
     """`Reports`, as deflated JSON."""
 
@@ -30,6 +30,8 @@ class Remark(TypedDict):
     lines: tuple[int, ...]
     problem: str
     fix: str
+    finding: int | None
+    """What to ask for, if the debugger can open it."""
 
 
 class ReportNote(TypedDict):

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import zlib
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 import orjson
@@ -12,8 +13,11 @@ from numpy.typing import NDArray
 
 from gpuwidget.inspector.models import GPUS
 from gpuwidget.inspector.report import KernelReport, Report, summarise
+from gpuwidget.inspector.results import Finding
 from gpuwidget.notebook.messages import reports as shown
 from gpuwidget.notebook.report import source_rows, thread_maps, warp_pictures
+
+_Describe: TypeAlias = Callable[[source_rows.Remark], shown.Remark]
 
 TABS: dict[shown.ReportTab, str] = {
     "source": "Source",
@@ -27,13 +31,20 @@ TABS: dict[shown.ReportTab, str] = {
 
 def contents_of(reports: Sequence[Report], shows_fixes: bool) -> shown.Reports:
     letters = ["A", "B"] if len(reports) > 1 else [""]
+    numbers = {id(each): number for number, each in enumerate(debuggable(reports))}
+    remark = functools.partial(_remark, shows_fixes=shows_fixes, numbers=numbers)
     return {
         "tabs": list(TABS.items()),
         "reports": [
-            _report(report, letter, shows_fixes)
-            for report, letter in zip(reports, letters, strict=True)
+            _report(report, letter, remark) for report, letter in zip(reports, letters, strict=True)
         ],
     }
+
+
+def debuggable(reports: Sequence[Report]) -> list[Finding]:
+    """Those of kernels in CUDA C++ whose launch was kept."""
+    spots = ((each, each._spot) for report in reports for each in report.findings)
+    return [each for each, spot in spots if spot and spot.replay and spot.replay.has_source]
 
 
 def pack(contents: shown.Reports) -> bytes:
@@ -44,31 +55,32 @@ def _pack_numbers(numbers: NDArray[Any]) -> shown.PackedNumbers:
     return {"differences": np.diff(numbers.astype(np.int64), prepend=0).tolist()}
 
 
-def _report(report: Report, letter: str, shows_fixes: bool) -> shown.Report:
+def _report(report: Report, letter: str, remark: _Describe) -> shown.Report:
     findings = report.findings
     return {
         "letter": letter,
         "summary": summarise(findings, not report.gaps),
         "severity": findings[0].severity if findings else "warning" if report.gaps else "none",
-        "hazards": [_remark(each, shows_fixes) for each in report.hazards],
+        "hazards": [*map(remark, report.hazards)],
         "hazardSummary": summarise(report.hazards),
         "totals": source_rows.totals_of(report.totals),
-        "kernels": [_kernel(kernel, shows_fixes) for kernel in report.kernels],
+        "kernels": [_kernel(kernel, remark) for kernel in report.kernels],
         "output": report.output,
     }
 
 
-def _remark(remark: source_rows.Remark, shows_fixes: bool) -> shown.Remark:
+def _remark(remark: source_rows.Remark, shows_fixes: bool, numbers: dict[int, int]) -> shown.Remark:
     return {
         "kind": remark.kind,
         "severity": source_rows.severity_of(remark),
         "lines": remark.lines,
         "problem": remark.problem,
         "fix": remark.fix if shows_fixes else "",
+        "finding": numbers.get(id(remark)),
     }
 
 
-def _kernel(kernel: KernelReport, shows_fixes: bool) -> shown.Kernel:
+def _kernel(kernel: KernelReport, remark: _Describe) -> shown.Kernel:
     pictures, rows = kernel.pictures, source_rows.rows_of(kernel)
     code = {row["line"]: row["text"].strip() for row in rows}
     return {
@@ -77,7 +89,7 @@ def _kernel(kernel: KernelReport, shows_fixes: bool) -> shown.Kernel:
         "summary": summarise(kernel.findings, kernel.is_complete),
         "grid": kernel.grid,
         "block": kernel.block,
-        "remarks": [_remark(each, shows_fixes) for each in source_rows.remarks_of(kernel)],
+        "remarks": [*map(remark, source_rows.remarks_of(kernel))],
         "notes": source_rows.notes_of(kernel),
         "totals": source_rows.totals_of(kernel.totals),
         "columns": [

@@ -9,18 +9,18 @@ from pathlib import Path
 import traitlets
 
 from gpuwidget.inspector.report import Report, describe
+from gpuwidget.notebook.debugger.requests import RecordingWidget
 from gpuwidget.notebook.exported_page import Recording, write_page
 from gpuwidget.notebook.messages.reports import ReportTraits
-from gpuwidget.notebook.report.contents import TABS, contents_of, pack
+from gpuwidget.notebook.report.contents import TABS, contents_of, debuggable, pack
 from gpuwidget.notebook.report.static_form import report_html
-from gpuwidget.notebook.saved_widget import SavedWidget
 
 _STATIC = Path(__file__).parents[1] / "static"
 _SCRIPT = (_STATIC / "report.js").read_text("utf-8")
 _STYLE = (_STATIC / "report.css").read_text("utf-8")
 
 
-class ReportView(SavedWidget):
+class ReportView(RecordingWidget):
     """A report's findings, counters and pictures, or two reports side by side.
 
     Parameters
@@ -53,6 +53,7 @@ class ReportView(SavedWidget):
             )
         contents = contents_of(reports, fixes)
         self._draw = functools.cache(functools.partial(report_html, contents))
+        self._findings = debuggable(reports)
         self._text = "\n".join(describe(each, fixes) for each in reports)
         super().__init__(_reports=pack(contents), tab=tab)
         self.layout.width, self.layout.min_width = "100%", "0"
@@ -72,5 +73,10 @@ class ReportView(SavedWidget):
 def export_report(report: Report, path: str | os.PathLike[str]) -> None:
     """As `ReportView.export_html`, but with no widget, which a notebook would be sent."""
     contents = contents_of([report], shows_fixes=True)
-    traits: ReportTraits = {"_reports": pack(contents), "tab": "source", "_still_id": "none"}
+    traits: ReportTraits = {
+        "_reports": pack(contents),
+        "tab": "source",
+        "_still_id": "none",
+        "_recording": b"",
+    }
     write_page(path, _SCRIPT, _STYLE, traits, Recording(), report_html(contents, "source"))

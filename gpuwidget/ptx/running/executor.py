@@ -111,6 +111,8 @@ class Executor:
         self._helping: set[_Core] = set()
         self.device_runtime: DeviceRuntime | None = None
         """Of the last run, if its kernel can call one."""
+        self.first_block = 0
+        """Those before it are left out."""
 
     def run(self, launch: Launch, held_slots: int = 0) -> bool:
         """Run to the end, without the GIL. False if it was stopped; KernelFault if it faulted.
@@ -122,7 +124,8 @@ class Executor:
         self.device_runtime = None
         if kernel.needs.uses_device_runtime:
             self.device_runtime = _open_runtime(kernel, held_slots)
-        run.halt = run.next_block = run.blocks_done = 0
+        run.halt = run.blocks_done = 0
+        run.next_block = self.first_block
         own.worker.recruits = 1
         self._started, self._launch = time.monotonic(), launch
         if launch.is_cooperative:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuwidget.compiler.languages import CUDA_CPP
-from gpuwidget.errors import KernelFault, Status
+from gpuwidget.errors import KernelFault, Spot, Status
 from gpuwidget.ptx import address_space as spaces
 from gpuwidget.ptx.kernel import Launch
 from gpuwidget.ptx.lowering.context import Site
@@ -62,6 +62,8 @@ def blame(launch: Launch, worker: Worker, lane: int, status: Status, deed: str) 
     who = f"block ({block.x}, {block.y}, {block.z}), thread ({x}, {row % height}, {row // height})"
     fault = KernelFault(status, f"{where}: {who} {deed}{source.quote(line)}")
     fault.kernel = code.kernel.name
+    address = worker.address if worker.fault else 0
+    fault._spot = Spot(block.index, worker.site_warp * LANES + lane, line, address, is_end=True)
     return fault
 
 

@@ -1,16 +1,21 @@
 """Run a kernel with a probe on each access, barrier and branch, and judge them as they happen.
 
-These names are all that the inspector may import. A plain launch loads none of this package.
+These names are all that the inspector and the debugger may import. A plain launch loads none of
+this package.
 """
 
+from gpuwidget.ptx.replay import Call
 from gpuwidget.ptx.tracing.instrument import Purpose
-from gpuwidget.ptx.tracing.kernel import traced
+from gpuwidget.ptx.tracing.kernel import TracedKernel, traced
 from gpuwidget.ptx.tracing.moments import Unordered, find_unordered
 from gpuwidget.ptx.tracing.observations import Observation
 from gpuwidget.ptx.tracing.passes import RunInPasses
+from gpuwidget.ptx.tracing.recording.linking import MARKERS
+from gpuwidget.ptx.tracing.recording.records import MAX_ROWS, MAX_STEPS, Ending, Mark
+from gpuwidget.ptx.tracing.recording_run import RecordingRun, hears_other_blocks
 from gpuwidget.ptx.tracing.records import FILM_STEPS, MAX_BAD_ACCESSES, Problem, Space
 from gpuwidget.ptx.tracing.regions import Region, Setting
-from gpuwidget.ptx.tracing.run import Call, Run
+from gpuwidget.ptx.tracing.run import Run
 from gpuwidget.ptx.tracing.shadow import MAX_SHADOW_BYTES
 from gpuwidget.ptx.tracing.shared_frames import Frame
 from gpuwidget.ptx.tracing.sites import WINDOWS, Action, Origin, Site, Strength, Use
@@ -21,14 +26,19 @@ from gpuwidget.ptx.tracing.validity.search import MissedCollective, Search, Unse
 
 __all__ = [
     "FILM_STEPS",
+    "MARKERS",
     "MAX_BAD_ACCESSES",
+    "MAX_ROWS",
     "MAX_SHADOW_BYTES",
+    "MAX_STEPS",
     "SET",
     "WINDOWS",
     "Action",
     "Arrival",
     "Call",
+    "Ending",
     "Frame",
+    "Mark",
     "MissedCollective",
     "Observation",
     "Origin",
@@ -36,6 +46,7 @@ __all__ = [
     "Planes",
     "Problem",
     "Purpose",
+    "RecordingRun",
     "Region",
     "Role",
     "Run",
@@ -46,9 +57,11 @@ __all__ = [
     "Space",
     "Strength",
     "TaggedRun",
+    "TracedKernel",
     "Unordered",
     "UnsetUse",
     "Use",
     "find_unordered",
+    "hears_other_blocks",
     "traced",
 ]

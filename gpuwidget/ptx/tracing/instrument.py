@@ -50,6 +50,8 @@ class Purpose(NamedTuple):
     """Whether it seeks where NaNs and infinities were made."""
     carries_unset: bool = False
     """Whether unset values stay so as it copies them, even if it does not check."""
+    records: bool = False
+    """Whether it is a marked build, which the debugger records."""
 
 
 class Instrumented:
@@ -98,7 +100,7 @@ class Instrumented:
     def _temporary(self, bits: int) -> Register:
         return Register(f"traced {next(self._temporaries)}", bits)
 
-    def _probe(self, kind: Probe, number: int = 0, **operands: Any) -> None:
+    def _probe(self, kind: int, number: int = 0, **operands: Any) -> None:
         self.instructions.append(probe(kind, number, **operands))
         self.instructions[-1].line = self._line
 

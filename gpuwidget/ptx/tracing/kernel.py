@@ -23,6 +23,7 @@ from gpuwidget.ptx.tracing.instrument import Instrumented, Purpose
 from gpuwidget.ptx.tracing.nonfinite.library import ProgramWithCalls
 from gpuwidget.ptx.tracing.nonfinite.tagging import Tagged
 from gpuwidget.ptx.tracing.probes import HIDDEN_BYTES
+from gpuwidget.ptx.tracing.recording.linking import MarkedProgram, Recorded
 from gpuwidget.ptx.tracing.sites import IN_LIBRARY
 from gpuwidget.ptx.tracing.validity.linking import AnnotatedProgram, FoldedRead
 from gpuwidget.ptx.variables import Placement, Variables
@@ -72,6 +73,9 @@ class TracedKernel(Kernel):
             program: Program = ProgramWithCalls(self.module.ptx, self._function)
             self.tagged = Tagged(program.instructions)
             program.instructions = self.tagged.instructions
+        elif self.purpose.records:
+            program = MarkedProgram(self.module.ptx, self._function)
+            self.declarers = [*program.declarers]
         elif self.purpose.checks or self.purpose.carries_unset:
             program = AnnotatedProgram(self.module.ptx, self._function, [*self._folded(declared)])
         else:
@@ -81,7 +85,8 @@ class TracedKernel(Kernel):
             for each in declared
             if each.symbol and each.layout.shape
         }
-        self.probed = Instrumented(program, self.purpose, variables)
+        instrument = Recorded if self.purpose.records else Instrumented
+        self.probed = instrument(program, self.purpose, variables)
         program.instructions = self.probed.instructions
         for instruction in program.instructions:
             check(instruction)
@@ -112,13 +117,8 @@ class _DebugPtx(ParsedPtx):
 
     def __init__(self, text: str, optimised: ParsedPtx) -> None:
         super().__init__(text)
-        self._optimised = optimised
+        self.number_functions_as([*optimised.functions])
         self._marks = {n: IN_LIBRARY for n, path in self.files if _LIBRARY_FOLDER.search(path)}
-
-    def function_address(self, name: str) -> int:
-        if name in self._optimised.functions:
-            return self._optimised.function_address(name)
-        return super().function_address(name) + (1 << 32)
 
 
 class _SharedVariables(Variables):

@@ -9,12 +9,13 @@ from __future__ import annotations
 import collections
 from collections.abc import Callable
 
+from gpuwidget.ptx.replay import Call
 from gpuwidget.ptx.tracing import shadow
 from gpuwidget.ptx.tracing.kernel import TracedKernel
 from gpuwidget.ptx.tracing.observations import Observation
 from gpuwidget.ptx.tracing.records import Problem
 from gpuwidget.ptx.tracing.regions import Setting
-from gpuwidget.ptx.tracing.run import Call, Run
+from gpuwidget.ptx.tracing.run import Run
 
 
 class RunInPasses(Run):

@@ -18,7 +18,7 @@ from gpuwidget.ptx.address_space import SHARED_WINDOW
 from gpuwidget.ptx.instructions.table import lowers
 from gpuwidget.ptx.lowering.context import Context
 from gpuwidget.ptx.native.ir import LANES, Value
-from gpuwidget.ptx.tracing.records import Probe, TraceView
+from gpuwidget.ptx.tracing.records import TraceView
 
 HIDDEN_BYTES = 16
 """A traced kernel's arguments end with the addresses of the runtime's entry and of the `Trace`."""
@@ -29,7 +29,7 @@ _MIXER = 0x9E3779B1
 
 
 def probe(
-    kind: Probe,
+    kind: int,
     number: int = 0,
     *,
     result: Operand = _NOTHING,

@@ -85,6 +85,8 @@ class Request(enum.IntEnum):
     FINISHED = enum.auto()
     MALLOC = enum.auto()
     FREE = enum.auto()
+    BEGIN = enum.auto()
+    """The block that is being recorded has started."""
 
 
 class Problem(enum.IntEnum):

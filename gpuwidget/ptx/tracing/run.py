@@ -6,16 +6,16 @@ import ctypes
 import math
 import struct
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpuwidget.ptx import address_space as spaces
 from gpuwidget.ptx.device_runtime import Moment
-from gpuwidget.ptx.kernel import Dim3, Launch
+from gpuwidget.ptx.kernel import Launch
 from gpuwidget.ptx.native.ir import LANES
-from gpuwidget.ptx.native.records import Grid
+from gpuwidget.ptx.replay import Call
 from gpuwidget.ptx.running.executor import Executor
 from gpuwidget.ptx.tracing import records
 from gpuwidget.ptx.tracing.barrier_check import check_barrier
@@ -36,24 +36,6 @@ from gpuwidget.ptx.tracing.validity.search import Search
 
 _ASK = ctypes.CFUNCTYPE(None, *[ctypes.c_uint64] * 5)
 _SINK_BYTES = 64
-
-
-class Call(NamedTuple):
-    """A launch, but for its kernel."""
-
-    grid: Dim3
-    block: Dim3
-    shared_bytes: int
-    arguments: bytes
-    is_cooperative: bool
-    held_slots: int = 0
-    """How many launches by other kernels are pending."""
-
-    @classmethod
-    def of(cls, launch: Launch) -> Call:
-        grid, block = Grid.from_buffer_copy(launch.record), launch.plan.code.block
-        sizes = grid.width, grid.height, grid.depth
-        return cls(sizes, block, grid.dynamic_shared_bytes, launch.arguments, launch.is_cooperative)
 
 
 class _OneCore(Executor):
@@ -89,8 +71,7 @@ class Run:
         self.thread_bits = (max(self.threads, LANES) - 1).bit_length()
         self._warps = -(-self.threads // LANES)
         self._trace = trace = records.Trace(threads=self.threads, thread_bits=self.thread_bits)
-        entry = runtime.entry_address(kernel.module.compiler, runtime.write)
-        hidden = struct.pack("2Q", entry, ctypes.addressof(trace))
+        hidden = struct.pack("2Q", self._entry_address(), ctypes.addressof(trace))
         assert len(hidden) == HIDDEN_BYTES
         arguments = kernel.with_hidden(call.arguments, hidden)
         self._launch = kernel.prepare(*call[:3], arguments, call.is_cooperative)
@@ -179,6 +160,9 @@ class Run:
         self._trace.halt = 1
         self.executor.stop()
 
+    def _entry_address(self) -> int:
+        return runtime.entry_address(self.kernel.module.compiler, runtime.write)
+
     def _record_of(self, site: Site) -> records.SiteRecord:
         is_strong = site.strength is not Strength.PLAIN
         record = records.SiteRecord(
@@ -199,42 +183,45 @@ class Run:
 
     # What the probes ask
 
-    def _answer(self, number: int, first: int, second: int, third: int, fourth: int) -> None:
+    def _answer(self, number: int, *words: int) -> None:
         """Called by native code, which no exception may reach."""
-        trace, regions = self._trace, self.regions
         try:
-            match Request(number):
-                case Request.REGION:
-                    is_shared = second == trace.block + BlockState.shared.offset
-                    region = regions.new_shared() if is_shared else regions.find(first)
-                    ctypes.c_uint64.from_address(second).value = ctypes.addressof(region.record)
-                case Request.PAGE:
-                    shadow = regions.all[first].shadow
-                    assert shadow
-                    shadow.provide(second, third)
-                case Request.COPY:
-                    regions.make_copy(regions.all[first])
-                case Request.PLANES:
-                    regions.all[first].give(Planes(regions.all[first].nbytes, is_set=True))
-                case Request.EXAMPLE:
-                    self._tallies.keep_example(first, second, third, fourth, self._region_at)
-                case Request.BARRIER:
-                    check_barrier(trace, self._tallies)
-                    take_frame(trace, regions, self.sites[self._block.place].line, self.frames)
-                case Request.FINISHED:
-                    take_frame(trace, regions, 0, self.frames)
-                case Request.MALLOC:
-                    for lane in _lanes(first):
-                        trace.addresses[lane] = regions.allocate(trace.addresses[lane])
-                case Request.FREE:
-                    for lane in _lanes(first):
-                        if (pointer := trace.addresses[lane]) and not regions.free(pointer):
-                            self._tallies.note(
-                                Problem.BAD_FREE, second, 0, third + lane, 0, 1, address=pointer
-                            )
+            self._serve(Request(number), *words)
         except BaseException as error:
             self._error = self._error or error
-            trace.halt = 1
+            self._trace.halt = 1
+
+    def _serve(self, request: Request, *words: int) -> None:
+        trace, regions, (first, second, third, fourth) = self._trace, self.regions, words
+        match request:
+            case Request.REGION:
+                is_shared = second == trace.block + BlockState.shared.offset
+                region = regions.new_shared() if is_shared else regions.find(first)
+                ctypes.c_uint64.from_address(second).value = ctypes.addressof(region.record)
+            case Request.PAGE:
+                shadow = regions.all[first].shadow
+                assert shadow
+                shadow.provide(second, third)
+            case Request.COPY:
+                regions.make_copy(regions.all[first])
+            case Request.PLANES:
+                regions.all[first].give(Planes(regions.all[first].nbytes, is_set=True))
+            case Request.EXAMPLE:
+                self._tallies.keep_example(first, second, third, fourth, self._region_at)
+            case Request.BARRIER:
+                check_barrier(trace, self._tallies)
+                take_frame(trace, regions, self.sites[self._block.place].line, self.frames)
+            case Request.FINISHED:
+                take_frame(trace, regions, 0, self.frames)
+            case Request.MALLOC:
+                for lane in _lanes(first):
+                    trace.addresses[lane] = regions.allocate(trace.addresses[lane])
+            case Request.FREE:
+                for lane in _lanes(first):
+                    if (pointer := trace.addresses[lane]) and not regions.free(pointer):
+                        self._tallies.note(
+                            Problem.BAD_FREE, second, 0, third + lane, 0, 1, address=pointer
+                        )
 
     @property
     def _block(self) -> BlockState:

@@ -1,5 +1,6 @@
 import type { FunctionComponent } from "preact";
 import { useRef, useState } from "preact/hooks";
+import { withCode } from "../components/code.tsx";
 import { Empty } from "../components/parts.tsx";
 import { useWidth } from "../hooks.ts";
 import type { Divergence, Kernel, Remark, Report, ReportTab, WarpRequest } from "../messages.ts";
@@ -9,7 +10,7 @@ import { DivergenceView } from "./DivergenceView.tsx";
 import { ModelView } from "./ModelView.tsx";
 import { type Chosen, mostTelling } from "./pairing.ts";
 import { SharedView } from "./SharedView.tsx";
-import { RemarkCard, SourceView, Totals, withCode } from "./SourceView.tsx";
+import { RemarkCard, SourceView, Totals } from "./SourceView.tsx";
 
 export interface ViewProps {
   kernel: Kernel;

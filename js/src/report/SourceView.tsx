@@ -1,10 +1,9 @@
-import { Fragment } from "preact";
+import { useContext } from "preact/hooks";
+import { highlight, withCode } from "../components/code.tsx";
 import { formatCount } from "../format.ts";
 import type { Remark } from "../messages.ts";
+import { OpenDebugger } from "./debugging.ts";
 import type { ViewProps } from "./Side.tsx";
-
-const TOKEN =
-  /(\/\/.*|^\s*#\s*\w+|\b(?:__\w+|if|else|for|while|do|return|break|continue|const|extern|volatile|template|struct|auto|void|bool|char|short|int|long|unsigned|float|double)\b)/;
 
 export function SourceView({ kernel, pointed, onFocus }: ViewProps) {
   const { columns, rows } = kernel;
@@ -94,6 +93,7 @@ interface RemarkProps {
 }
 
 export function RemarkCard({ remark, onPoint }: RemarkProps) {
+  const [open, { finding }] = [useContext(OpenDebugger), remark];
   return (
     <div
       class="gw-remark"
@@ -105,25 +105,14 @@ export function RemarkCard({ remark, onPoint }: RemarkProps) {
         <strong>
           {remark.severity}: {remark.kind}
         </strong>{" "}
-        {withCode(remark.problem)}
+        {withCode(remark.problem)}{" "}
+        {open && finding !== null && (
+          <button type="button" class="gw-link" onClick={() => open(finding)}>
+            Step through it
+          </button>
+        )}
       </div>
       {remark.fix && <div class="gw-fix">{withCode(remark.fix)}</div>}
     </div>
   );
-}
-
-export function withCode(text: string) {
-  return text
-    .split("`")
-    .map((part, index) => (
-      <Fragment key={index}>{index % 2 ? <span class="gw-mono">{part}</span> : part}</Fragment>
-    ));
-}
-
-function highlight(text: string) {
-  return text.split(TOKEN).map((part, index) => (
-    <span key={index} class={index % 2 ? (part.startsWith("//") ? "gw-muted" : "gw-keyword") : ""}>
-      {part}
-    </span>
-  ));
 }

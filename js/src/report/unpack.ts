@@ -1,8 +1,8 @@
+import { inflated } from "../inflate.ts";
 import type { PackedNumbers, Reports } from "../messages.ts";
 
 export async function unpack(bytes: DataView<ArrayBuffer>): Promise<Reports> {
-  const inflated = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
-  return withNumbers(await new Response(inflated).json()) as Reports;
+  return withNumbers(await inflated(bytes).json()) as Reports;
 }
 
 /** Puts `Numbers` in place of each `PackedNumbers`. A JSON reviver would visit every number. */

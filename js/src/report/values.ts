@@ -1,5 +1,6 @@
 /** The values of a shared array, as text that fits its cells. */
 
+import { fromBase64 } from "../inflate.ts";
 import type { SharedValues } from "../messages.ts";
 import {
   type Element,
@@ -13,8 +14,7 @@ const FLOAT_ROOMS = [4, 6, 9, 12, 18];
 const SAMPLE = 256;
 
 export function readerOf({ dtype, base64 }: SharedValues): (index: number) => Element {
-  const bytes = Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
-  return elementReader(dtype, new DataView(bytes.buffer));
+  return elementReader(dtype, new DataView(fromBase64(base64).buffer));
 }
 
 /** What a cell needs: every digit of an integer, and enough of a float to tell most apart. */

@@ -23,7 +23,8 @@ from gpuwidget.ptx.tracing.records import (
 )
 
 # The name by which the engine finds the entry of the code that it loads.
-_ENTRY = "kernel"
+ENTRY = "kernel"
+ENTRY_ARGUMENTS = "ptr", "ptr", "i64", "i64", "i64", "i32", "i32"
 _lock = threading.Lock()
 
 
@@ -31,7 +32,7 @@ def entry_address(compiler: Compiler, write: Callable[[], str]) -> int:
     """Of the library whose IR `write` gives."""
     # Without the lock, two threads could each load one, and the code that lost would be freed.
     with _lock:
-        return int(_library(compiler, write)[_ENTRY])
+        return int(_library(compiler, write)[ENTRY])
 
 
 @functools.cache
@@ -67,7 +68,7 @@ def _define_note(module: IrModule) -> None:
 
 def _define_entry(module: IrModule) -> None:
     """Gives whether the run may go on. ``chosen`` is the lanes for which a condition holds."""
-    code = IrFunction(module, _ENTRY, "i1", "ptr", "ptr", "i64", "i64", "i64", "i32", "i32")
+    code = IrFunction(module, ENTRY, "i1", *ENTRY_ARGUMENTS)
     trace, worker = TraceView(code.arguments[0]), WorkerView(code.arguments[1])
     probe, number, warp, mask, chosen = code.arguments[2:]
     with code.when(worker["block"].compare("ne", trace["resident"]), likely=False):

@@ -1,0 +1,219 @@
+"""What `kernel.debug` gives."""
+
+from __future__ import annotations
+
+import math
+import operator
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from importlib import import_module
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpuwidget.debugger.arrays import Array
+from gpuwidget.debugger.contents import Contents
+from gpuwidget.debugger.steps import Step, Steps, Write
+from gpuwidget.debugger.variables import visits_of
+from gpuwidget.drivers.contract import Dim3
+from gpuwidget.dtypes import DType
+from gpuwidget.inspector.naming import spell_index
+from gpuwidget.inspector.plurals import plural
+
+Masked: TypeAlias = np.ma.MaskedArray[Any, Any]
+Index: TypeAlias = int | Sequence[int]
+
+MAX_ANSWER_BYTES = 64 * 2**20
+_CHUNK_BYTES = 2**20
+
+
+class Opening(NamedTuple):
+    """Where the widget starts, and why."""
+
+    step: int = 0
+    thread: int = 0
+    reason: str = ""
+    offset: int = -1
+    """Of an element to show."""
+
+
+@dataclass(repr=False, eq=False)
+class Recording:
+    """One block of a launch, at every step. In a notebook it shows itself as a debugger.
+
+    Attributes
+    ----------
+    block : int
+        Which block it is, counted with x changing fastest. Threads are counted so too.
+    is_cut : bool
+        Whether it stops before the block ended, at the limit on its length.
+    notes : list of str
+        What it leaves out, and what went wrong in the block.
+    output : str
+        What the block printed.
+    """
+
+    name: str
+    grid_shape: Dim3
+    block_shape: Dim3
+    block: int
+    is_cut: bool
+    notes: list[str]
+    output: str
+    _contents: Contents
+    _record_block: Callable[[Index], Recording]
+    _opening: Opening = field(default_factory=Opening)
+
+    @property
+    def steps(self) -> Sequence[Step]:
+        """In the order in which they ran. A warp runs until it must wait, then the next does."""
+        contents = self._contents
+        statements = contents.marks.statements
+        lines = [contents.source.locate(each.lines.start)[1] for each in statements]
+        return Steps(contents.timeline, statements, lines)
+
+    def values(self, name: str, line: int, file: str | None = None) -> Masked:
+        """A variable just after each thread's first, second and later execution of a line.
+
+        The shape is (visits, threads), followed by the variable's own if it is an array. A struct
+        gives a structured array, and a pointer its address. A value is masked where the thread did
+        not get there that often, or had not set the variable. `file` names a header or another of
+        a program's files.
+        """
+        contents, count = self._contents, math.prod(self.block_shape)
+        number = self._number_of(line, file)
+        self._check_name(name, line, number)
+        threads, ends, variables = visits_of(contents.timeline, contents.marks, number, name)
+        ranks = np.arange(threads.size) - np.searchsorted(threads, threads)
+        callers, bindings = contents.timeline.caller[ends], contents.bindings
+        named = [
+            (at, each)
+            for at, each in enumerate(bindings.instances)
+            if contents.marks.variables[each.variable].name == name
+        ]
+        parts = [
+            (at, each.type.layout, rows)
+            for at, each in named
+            if (
+                rows := np.flatnonzero((variables == each.variable) & (callers == each.caller))
+            ).size
+        ]
+        layouts = [part[1] for part in parts] or [each.type.layout for _, each in named[:1]]
+        values = _all_masked((ranks.max(initial=-1) + 1, count), _common(name, layouts))
+        for instance, layout, rows in parts:
+            offsets, since = bindings.find(np.full(rows.size, instance), threads[rows], ends[rows])
+            rows, offsets, since = (each[offsets >= 0] for each in (rows, offsets, since))
+            values[ranks[rows], threads[rows]] = self._read(offsets, layout, ends[rows], since)
+        return values
+
+    def array(self, name: str, step: int = -1) -> Masked:
+        """A parameter's array or a shared variable, just after a step. What is unset is masked."""
+        found, last = self._array_named(name), self.steps[step].number
+        offsets = found.offset + np.arange(math.prod(found.shape)) * found.element.itemsize
+        steps = np.full(offsets.size, last)
+        return self._read(offsets, found.element, steps, steps * 0).reshape(found.shape)
+
+    def writer(self, array: str, index: Index = 0) -> Write | None:
+        """The block's last step that wrote an element, or None if it never did.
+
+        `array` names a parameter or a shared variable. `index` has a number for each axis, or is
+        one number that counts through them all.
+        """
+        found = self._array_named(array)
+        indices = (index,) if np.ndim(index) == 0 else (*index,)  # type: ignore[misc]
+        shape = found.shape if len(indices) > 1 else (math.prod(found.shape),)
+        if len(indices) != len(shape) or not all(
+            -size <= at < size for at, size in zip(indices, shape, strict=True)
+        ):
+            raise IndexError(f"{array} has the shape {found.shape}, and so no element {index}.")
+        size = found.element.itemsize
+        flat = int(np.ravel_multi_index(indices, shape, mode="wrap"))
+        write = self._contents.memory.last_write(found.offset + flat * size, size)
+        return write and Write(**vars(self.steps[write[0]]), thread=write[1])
+
+    def of_block(self, block: Index) -> Recording:
+        """Another block of the same launch, from the same starting memory."""
+        return self._record_block(block)
+
+    def export_html(self, path: str | os.PathLike[str]) -> None:
+        """Write its debugger as one interactive page, which needs no kernel and no network."""
+        # The widget is a layer above, and needs Jupyter.
+        import_module("gpuwidget.notebook.debugger.widget").export_recording(self, path)
+
+    def __repr__(self) -> str:
+        block, steps = spell_index(self.block, self.grid_shape), plural(len(self.steps), "step")
+        lines = [f"Recording of {self.name}, block {block}: {steps}", self._opening.reason]
+        return "\n  ".join(filter(None, [*lines, *(f"note: {note}" for note in self.notes)]))
+
+    def _number_of(self, line: int, file: str | None) -> int:
+        files, contents = self._contents.source.files, self._contents
+        names = [name for name, _ in files]
+        if file is None:
+            file = self.steps[0].file if len(contents.timeline) else names[0]
+        if file not in names:
+            raise ValueError(f"There is no file {file!r}. Use one of {', '.join(names)}.")
+        return sum(len(lines) for _, lines in files[: names.index(file)]) + operator.index(line)
+
+    def _check_name(self, name: str, line: int, number: int) -> None:
+        marks = self._contents.marks
+        statements = [each for each in marks.statements if number in each.lines]
+        if not statements:
+            text = self._contents.source.quote(number)
+            raise ValueError(f"Line {line} holds no statement of a device function.{text}")
+        known = {marks.variables[at].name: None for each in statements for at in each.visible}
+        if name not in known:
+            raise KeyError(f"Line {line} has no variable {name!r}. It has: {', '.join(known)}.")
+
+    def _array_named(self, name: str) -> Array:
+        arrays = self._contents.arrays
+        if found := [each for each in arrays if each.name == name]:
+            return found[0]
+        raise KeyError(
+            f"There is no array {name!r}. There are: {', '.join(a.name for a in arrays)}."
+        )
+
+    def _read(
+        self,
+        offsets: NDArray[np.int64],
+        layout: DType,
+        steps: NDArray[np.int64],
+        since: NDArray[np.int64],
+    ) -> Masked:
+        size, values = layout.itemsize, _all_masked((offsets.size,), layout)
+        for start in range(0, offsets.size, chunk := max(_CHUNK_BYTES // size, 1)):
+            part = slice(start, start + chunk)
+            data, is_set = self._contents.memory.read(offsets[part], size, steps[part], since[part])
+            values.data[part] = np.frombuffer(data, layout)
+            _mask_unset(np.ma.getmaskarray(values)[part], is_set, layout)
+        return values
+
+
+def _all_masked(shape: tuple[int, ...], layout: DType) -> Masked:
+    if (nbytes := math.prod(shape) * layout.itemsize) > MAX_ANSWER_BYTES:
+        raise ValueError(
+            f"The answer would take {nbytes >> 20:,} MiB, and the limit is "
+            f"{MAX_ANSWER_BYTES >> 20}. Record a smaller launch, or ask for a shared array at one "
+            "step with array(name, step)."
+        )
+    return np.ma.MaskedArray(np.zeros(shape, layout), mask=True)
+
+
+def _mask_unset(mask: NDArray[Any], is_set: NDArray[np.bool_], layout: DType) -> None:
+    """Each member by its own bytes, since nothing sets a struct's padding."""
+    element = layout.base
+    is_set = is_set.reshape(*mask.shape, element.itemsize)
+    for name, (member, start, *_) in (element.fields or {}).items():
+        _mask_unset(mask[name], is_set[..., start : start + member.itemsize], member)
+    if not element.fields:
+        mask[...] = ~is_set.all(-1)
+
+
+def _common(name: str, layouts: list[DType]) -> DType:
+    """A template's instances may give one variable several types."""
+    if len({*layouts}) < 2:
+        return layouts[0] if layouts else np.dtype(float)
+    if any(each.kind == "V" for each in layouts):
+        raise TypeError(f"{name} has several types on that line, which fit no one array.")
+    return np.result_type(*layouts)

@@ -1,0 +1,1 @@
+"""The debugger, as a widget, as a page and as plain HTML."""
