@@ -220,3 +220,34 @@ class Panel:
 
     def slide(self, slider: str, value: int) -> None:
         self.root.get_by_role("slider", name=slider).fill(str(value))
+
+
+class Debugger:
+    """The parts of a debugger in the page."""
+
+    def __init__(self, root: Locator) -> None:
+        self.root = root
+        self.story = root.locator(".gw-story")
+        self.line = root.get_by_role("region", name="Source").locator("[aria-current=true]")
+
+    def press(self, button: str, times: int = 1) -> None:
+        for _ in range(times):
+            self.root.get_by_role("button", name=button, exact=True).click()
+
+    def keys(self, *keys: str) -> None:
+        for key in keys:
+            self.root.press(key)
+
+    def choose_block(self, text: str) -> None:
+        self.root.get_by_role("textbox", name="block").fill(text)
+        self.press("Record")
+
+    def row(self, thread: int) -> Locator:
+        return self.root.locator(f"[data-thread='{thread}']")
+
+    def value(self, variable: str, thread: int) -> Locator:
+        return self.row(thread).locator(f"[data-variable='{variable}']")
+
+    def element(self, array: str, index: int) -> Locator:
+        card = self.root.get_by_role("region", name=array, exact=True)
+        return card.locator(f"[data-index='{index}']")

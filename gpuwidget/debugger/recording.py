@@ -158,11 +158,11 @@ class Recording:
 
     def _check_name(self, name: str, line: int, number: int) -> None:
         marks = self._contents.marks
-        statements = [each for each in marks.statements if number in each.lines]
+        statements = marks.on_line(number)
         if not statements:
             text = self._contents.source.quote(number)
             raise ValueError(f"Line {line} holds no statement of a device function.{text}")
-        known = {marks.variables[at].name: None for each in statements for at in each.visible}
+        known = dict.fromkeys(each for at in statements for each in marks.names_at(at))
         if name not in known:
             raise KeyError(f"Line {line} has no variable {name!r}. It has: {', '.join(known)}.")
 

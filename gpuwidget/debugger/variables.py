@@ -94,7 +94,11 @@ def visits_of(timeline: Timeline, marks: Marks, line: int, name: str) -> Visits:
     A line's statements make one visit, with whatever they call. Each turn of a loop is another.
     """
     statements = marks.statements
-    is_on_line = np.array([line in each.lines for each in statements])[timeline.statement]
+    meant = np.array([marks.names_at(at).get(name, -1) for at in range(len(statements))])
+    # A lambda on the line is another function, with visits of its own.
+    on_line = marks.on_line(line)
+    head = next(statements[at].head for at in on_line if meant[at] >= 0)
+    is_on_line = np.isin(timeline.statement, [at for at in on_line if statements[at].head == head])
     callers = np.unique(timeline.caller[is_on_line])
     steps, threads = timeline.by_thread(np.flatnonzero(np.isin(timeline.caller, callers)))
     order = np.lexsort((timeline.caller[steps], threads))
@@ -109,9 +113,7 @@ def visits_of(timeline: Timeline, marks: Marks, line: int, name: str) -> Visits:
     )
     firsts = np.flatnonzero(~(follows & goes_on))
     lasts = np.append(firsts, steps.size)[1:] - 1
-    meanings = np.array(
-        [next((v for v in s.visible if marks.variables[v].name == name), -1) for s in statements]
-    )[numbers]
+    meanings = meant[numbers]
     knowing = np.maximum.accumulate(np.where(meanings >= 0, np.arange(steps.size), -1))[lasts]
     # A loop on one line runs that line once a turn, and its last test is no turn.
     is_short = np.array([each.has_body_on_its_line for each in statements])[numbers[lasts]]

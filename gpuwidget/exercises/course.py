@@ -57,6 +57,15 @@ def reverse(rng: Generator) -> Iterator[Case]:
 
 
 @Exercise
+def group_sums(rng: Generator) -> Iterator[Case]:
+    """(out, in, groups): the sum of each four elements, with any size of grid."""
+    for groups, grid in (12, 2), (40, 2), (900, 8):
+        x = rng.integers(1, 10, 4 * groups).astype(np.float32)
+        budget = {"bytes_used": 20 * groups, "writes_per_thread": _share(groups, grid * 8)}
+        yield Case(Output(x.reshape(-1, 4).sum(1)), x, groups, grid=grid, block=8, at_most=budget)
+
+
+@Exercise
 def blur(rng: Generator) -> Iterator[Case]:
     """(out, in, width, height): the mean of each pixel's 3x3 neighbourhood, with edges repeated."""
     for width, height in (32, 32), (50, 21), (9, 35), (70, 40):

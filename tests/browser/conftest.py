@@ -107,3 +107,18 @@ def new_notebook(shared_notebook):
     shared_notebook.clear()
     shared_notebook.restart_kernel()
     return begin(shared_notebook)
+
+
+@pytest.fixture
+def open_offline(browser, problems):
+    context = browser.new_context(offline=True, locale="en-US")
+
+    def open_offline(path):
+        page = context.new_page()
+        page.on("console", lambda note: note.type == "error" and problems.append(note.text))
+        page.on("pageerror", lambda error: problems.append(error.stack))
+        page.goto(path.as_uri())
+        return page
+
+    yield open_offline
+    context.close()

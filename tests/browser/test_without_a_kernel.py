@@ -1,7 +1,6 @@
 """What is left of a panel and a report once the kernel is gone."""
 
 import nbformat
-import pytest
 from playwright.sync_api import expect
 
 from scripts.lab import Notebook, Panel
@@ -52,21 +51,6 @@ def test_a_reopened_notebook_shows_what_was_last_on_screen(new_page, server, pro
     assert "widgets" not in nbformat.read(notebook.path, 4).metadata
     # JupyterLab logs this for each widget in a saved notebook.
     problems[:] = [each for each in problems if "widget model not found" not in each]
-
-
-@pytest.fixture
-def open_offline(browser, problems):
-    context = browser.new_context(offline=True, locale="en-US")
-
-    def open_offline(path):
-        page = context.new_page()
-        page.on("console", lambda note: note.type == "error" and problems.append(note.text))
-        page.on("pageerror", lambda error: problems.append(error.stack))
-        page.goto(path.as_uri())
-        return page
-
-    yield open_offline
-    context.close()
 
 
 def test_exported_pages_work_with_the_network_off(notebook, server, open_offline):

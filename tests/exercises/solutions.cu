@@ -3,6 +3,14 @@ __global__ void reverse(float* out, const float* in, int n) {
         out[i] = in[n - 1 - i];
 }
 
+__global__ void group_sums(float* out, const float* in, int groups) {
+    for (int g = blockIdx.x * blockDim.x + threadIdx.x; g < groups; g += gridDim.x * blockDim.x) {
+        float sum = 0;
+        for (int k = 0; k < 4; k++) sum += in[4 * g + k];
+        out[g] = sum;
+    }
+}
+
 __global__ void blur(float* out, const float* in, int width, int height) {
     int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
     if (x >= width || y >= height) return;

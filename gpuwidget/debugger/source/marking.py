@@ -42,7 +42,7 @@ class _Marker:
         self._tokens, self._marks = tokens, marks
         self._words = Words([token.text for token in tokens])
         self._written: list[Token] = []
-        self._at, self._function = 0, ""
+        self._at, self._function = 0, ("", 0)
         self._open: Statement | None = None
         """The simple statement just before, whose step another on its line shares."""
 
@@ -68,7 +68,7 @@ class _Marker:
         return [each._replace(is_initialised=True) for each in found]
 
     def _body(self, name: str, head: range, body: int, parameters: list[Declarator]) -> None:
-        outer, self._function = self._function, name
+        outer, self._function = self._function, (name, len(self._marks.statements))
         self._copy_to(body + 1)
         number, scope = self._new_statement(head, {}), _Scope()
         self._write(f"gpuwidget_mark_call gpuwidget_this_call({number});")
@@ -89,7 +89,7 @@ class _Marker:
     def _new_statement(self, span: range, scope: _Scope, is_loop_test: bool = False) -> int:
         first, last = self._tokens[span.start], self._tokens[span.stop - 1]
         lines = range(first.line, max(first.line, last.line * (last.file == first.file)) + 1)
-        statement = Statement(self._function, first.file, lines, (*scope.values(),), is_loop_test)
+        statement = Statement(*self._function, first.file, lines, (*scope.values(),), is_loop_test)
         self._marks.statements.append(statement)
         self._open = None
         return len(self._marks.statements) - 1
@@ -105,7 +105,8 @@ class _Marker:
             scope.pop(name, None)
             scope[name] = len(variables)
             self._write(f"gpuwidget_mark_declare({len(variables)}, {name});")
-            variables.append(Variable(name, is_reference, not (is_initialised or is_reference)))
+            starts_unset = not (is_initialised or is_reference)
+            variables.append(Variable(name, statement, is_reference, starts_unset))
         self._marks.statements[statement].visible = (*scope.values(),)
 
     # Statements

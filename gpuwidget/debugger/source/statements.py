@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 class Variable(NamedTuple):
     name: str
+    statement: int
     is_reference: bool
     starts_unset: bool
     """Whether what its memory held before its statement is no value of its own."""
@@ -18,6 +19,8 @@ class Statement:
     """A simple statement, a condition or a function's head."""
 
     function: str
+    head: int
+    """The statement that is its function's head."""
     file: str
     lines: range
     visible: tuple[int, ...] = ()
@@ -32,3 +35,11 @@ class Marks:
 
     statements: list[Statement] = field(default_factory=list)
     variables: list[Variable] = field(default_factory=list)
+
+    def on_line(self, line: int) -> list[int]:
+        """Those that start there, or else the one that goes on through it."""
+        through = [at for at, each in enumerate(self.statements) if line in each.lines]
+        return [at for at in through if self.statements[at].lines.start == line] or through[-1:]
+
+    def names_at(self, statement: int) -> dict[str, int]:
+        return {self.variables[at].name: at for at in self.statements[statement].visible}

@@ -22,7 +22,7 @@ from gpuwidget.notebook.messages import recordings as shown
 from gpuwidget.notebook.messages.values import Span
 
 WHOLE_ARRAY_BYTES = 64 * 1024
-"""Of a larger allocation, the page has the start and the parts that the block went to."""
+"""Of a larger array, the page has the start and the parts that the block went to."""
 _PART_BYTES = 256
 _MAX_BAD_STEPS = 1000
 
@@ -61,7 +61,7 @@ class _Packer:
                 {
                     "function": s.function,
                     "lines": (s.lines.start, s.lines.stop),
-                    "visible": s.visible,
+                    "visible": self._newest_first(s.visible),
                 }
                 for s in contents.marks.statements
             ],
@@ -115,6 +115,10 @@ class _Packer:
             "badAccesses": [*self._bad_accesses(recording)],
         }
 
+    def _newest_first(self, variables: tuple[int, ...]) -> tuple[int, ...]:
+        """Those change most, so they are the ones to keep in view."""
+        return (*sorted(variables, key=lambda at: -self._contents.marks.variables[at].statement),)
+
     def _keep(self, data: NDArray[np.uint8]) -> Span:
         self.data += data.tobytes()
         return len(self.data) - data.size, len(self.data)
@@ -144,7 +148,7 @@ class _Packer:
         contents = self._contents
         arrays = {(each.name, each.offset) for each in contents.arrays}
         for number, (variable, caller, kind) in enumerate(contents.bindings.instances):
-            name, is_reference, _ = contents.marks.variables[variable]
+            name, _, is_reference, _ = contents.marks.variables[variable]
             yield {
                 "variable": variable,
                 "caller": caller,
@@ -156,12 +160,18 @@ class _Packer:
             }
 
     def _initial(self, met: NDArray[np.int64]) -> Iterator[tuple[int, Span]]:
+        starts = (
+            np.arange(each.offset, each.offset + min(each.nbytes, WHOLE_ARRAY_BYTES))
+            for each in self._contents.arrays
+        )
+        # An element may lie across the edge of a part.
+        met = np.concatenate([met, met + _PART_BYTES // 4, *starts])
         parts = np.unique(met // _PART_BYTES)
         for zone in self._contents.memory.zones:
             if zone.initial is None:
                 continue
             first, stop = zone.offset // _PART_BYTES, (zone.offset + zone.nbytes) // _PART_BYTES + 1
-            is_kept = np.arange(stop - first) * _PART_BYTES <= WHOLE_ARRAY_BYTES
+            is_kept = np.full(stop - first, zone.nbytes <= WHOLE_ARRAY_BYTES)
             is_kept[parts[(parts >= first) & (parts < stop)] - first] = True
             edges = np.flatnonzero(np.diff(is_kept, prepend=False, append=False)) + first
             for start, end in (

@@ -1,9 +1,10 @@
-import { useRef, useState } from "preact/hooks";
+import { useMemo, useRef, useState } from "preact/hooks";
 import { clamp } from "../format.ts";
 import { useWidth } from "../hooks.ts";
 import type { RecordedArray } from "../messages.ts";
 import { sizeOf } from "../report/threads.ts";
 import { cellText } from "../report/values.ts";
+import { cell, countWhile } from "./columns.ts";
 import type { ViewProps } from "./Debugger.tsx";
 import { OTHER_BLOCK } from "./memory.ts";
 import { numberIn, spell, spellElement, UNSET } from "./text.ts";
@@ -48,15 +49,19 @@ function Elements({ array, moment, thread, go, say }: Omit<Props, "startsOpen">)
   const characters = CHARACTERS[zoom] as number;
   const cellPixels = Math.ceil(characters * CHARACTER_PIXELS + 3);
   const fitting = Math.floor((useWidth(frame) - LABEL_PIXELS) / cellPixels);
-  const columns = clamp(fitting, 1, Math.min(perRow, count));
+  const columns = clamp(
+    fitting < perRow ? 2 ** Math.floor(Math.log2(Math.max(fitting, 1))) : perRow,
+    1,
+    count,
+  );
   const allRows = Math.ceil(count / perRow);
   const rows = Math.min(allRows, array.space === "shared" ? 16 : 8);
 
   const indexOf = (offset: number) => Math.floor((offset - array.offset) / layout.nbytes);
   const isInside = (index: number) => index >= 0 && index < count;
   const touches = new Map<number, string>();
-  let wanted = step === facts.opening.step ? indexOf(facts.opening.offset) : -1;
-  const own = new Set(isInside(wanted) ? [wanted] : []);
+  const opened = step === facts.opening.step ? indexOf(facts.opening.offset) : -1;
+  const own = new Set(isInside(opened) ? [opened] : []);
   for (const { offset, nbytes, isWrite, thread: who } of moment.accesses) {
     for (let index = indexOf(offset); index <= indexOf(offset + nbytes - 1); index++) {
       if (!isInside(index)) continue;
@@ -64,7 +69,13 @@ function Elements({ array, moment, thread, go, say }: Omit<Props, "startsOpen">)
       if (who === thread) own.add(index);
     }
   }
-  wanted = [...own][0] ?? touches.keys().next().value ?? -1;
+  // Otherwise it shows where the block was last, or where it will go first.
+  const visits = useMemo(
+    () => recording.visitsTo(array.offset, array.offset + count * layout.nbytes),
+    [recording, array, count, layout],
+  );
+  const past = countWhile(visits.steps.length, (at) => cell(visits.steps, at) <= step);
+  const wanted = [...own][0] ?? indexOf(visits.offsets[Math.max(past - 1, 0)] ?? -1);
 
   // It is moved while drawing, so that a step is drawn once.
   const view = useRef({ row: 0, column: 0, followed: "" }).current;
@@ -75,7 +86,7 @@ function Elements({ array, moment, thread, go, say }: Omit<Props, "startsOpen">)
     if (column < view.column || column >= view.column + columns)
       view.column = column - (column % columns);
   };
-  const subject = `${step} ${thread} ${columns} ${perRow}`;
+  const subject = `${wanted} ${own.size && step} ${columns} ${perRow}`;
   if (wanted >= 0 && view.followed !== subject) reveal(wanted);
   view.followed = subject;
   view.row = clamp(view.row, 0, allRows - rows);

@@ -26,8 +26,7 @@ export function Variables(view: ViewProps) {
   const depth = Math.min(chosenCall.step === step ? chosenCall.depth : Infinity, stack.length - 1);
   const expand = (field: Field): Field[] =>
     opened.includes(field.key) ? [field, ...moment.partsOf(field).flatMap(expand)] : [field];
-  // The newest come first, since they change most.
-  const fields = moment.fieldsAt(cell(stack, depth)).reverse().flatMap(expand);
+  const fields = moment.fieldsAt(cell(stack, depth)).flatMap(expand);
   const heat = fields.find(({ key }) => key === drawn);
 
   useLayoutEffect(() => {

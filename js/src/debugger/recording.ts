@@ -77,6 +77,18 @@ export class Recording {
     return found;
   }
 
+  /** For each step that goes to these bytes, the step and its first offset among them. */
+  visitsTo(start: number, stop: number): { steps: number[]; offsets: number[] } {
+    const { steps, offsets } = this.#accesses;
+    const found = { steps: [] as number[], offsets: [] as number[] };
+    offsets.forEach((offset, row) => {
+      if (offset < start || offset >= stop || found.steps.at(-1) === steps[row]) return;
+      found.steps.push(cell(steps, row));
+      found.offsets.push(offset);
+    });
+    return found;
+  }
+
   /** Those to shared and global memory. */
   accessesOf(step: number): Access[] {
     const { steps, threads, offsets, sizes, isWrite } = this.#accesses;

@@ -1,0 +1,78 @@
+"""A finding, a fault and a failed exercise each open the debugger where they arose."""
+
+import numpy as np
+import pytest
+
+import gpuwidget as gw
+from gpuwidget.exercises import Case, Exercise, Output
+
+SOURCE = """
+__global__ void shift(float* out, const float* in, int n) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    float sum = 0;
+    for (int k = 0; k < 3 && i < n; k++)
+        sum += in[i + k];
+    if (i < n) out[i] = sum;
+}
+"""
+
+
+@pytest.fixture(scope="module")
+def shift():
+    return gw.compile(SOURCE).shift
+
+
+def opened(run):
+    """The block, the thread, the line, and the loop's counter if there is one."""
+    step, thread = run.steps[run._opening.step], run._opening.thread
+    assert thread in step.threads
+    earlier = [s for s in run.steps[: step.number] if s.line == step.line and thread in s.threads]
+    return run.block, thread, step.line, len(earlier)
+
+
+def test_a_finding_opens_at_its_access_whatever_has_become_of_the_arrays(shift):
+    x = gw.ones(20)
+    (finding,) = shift.inspect[3, 8](gw.zeros(20), x, 20).findings
+    x.fill_(5)
+    del x
+    run = finding.debug()
+    assert "block 2, thread 3" in finding.problem
+    assert finding.problem in repr(run)
+    assert opened(run) == (2, 3, 6, 1)
+    assert run.values("sum", 6)[0, 3] == 1
+
+
+@pytest.mark.virtual_only
+def test_a_finding_of_a_check_starts_from_the_memory_before_its_launch(shift):
+    x = gw.ones(20)
+    with gw.check() as report:
+        shift[3, 8](x, x, 20)
+    finding = next(each for each in report.findings if each.kind == "out-of-bounds")
+    assert finding.debug().of_block(0).array("in", 0).tolist() == [1] * 20
+
+
+@pytest.mark.virtual_only
+def test_a_fault_opens_at_its_thread(shift):
+    shift[3, 8](gw.zeros(20), gw.ones(20), 20)
+    with pytest.raises(gw.KernelFault, match=r"block \(2, 0, 0\), thread \(3, 0, 0\)") as caught:
+        gw.cuda.synchronize()
+    run = caught.value.debug()
+    assert opened(run) == (2, 3, 6, 1)
+    assert "as the fault left them" in run.notes[-1]
+
+
+def test_a_wrong_answer_opens_at_the_write_of_its_first_wrong_element(shift):
+    @Exercise
+    def window(rng):
+        x, expected = np.ones(22, np.float32), np.full(20, 3, np.float32)
+        expected[13:] = 4
+        yield Case(Output(expected), x, 20, grid=3, block=8)
+
+    run = window.check(shift).debug()
+    assert opened(run)[:3] == (1, 5, 7)
+    assert "`out[13]` is 3.0, but should be 4.0" in repr(run)
+
+
+def test_what_has_no_thread_says_so():
+    with pytest.raises(ValueError, match=r"no step to open.*kernel\.debug"):
+        gw.KernelFault(700, "from a card").debug()
