@@ -40,6 +40,11 @@ class Variables:
         self.homes: dict[str, int] = {}
         """The addresses of those that are to live in memory of the host's."""
 
+    @property
+    def placed(self) -> list[str]:
+        with self._lock:
+            return [*self._placed, *self._borrowed]
+
     def has(self, name: str) -> bool:
         variable = self._source.variable(name)
         return bool(variable and variable.space in ("global", "const") and not variable.is_extern)
