@@ -60,10 +60,11 @@ def last_declared(declared: Iterable[Declared], name: str, line: int) -> Declare
 
 
 def symbol_of_function(entry: Entry) -> str:
-    """A member function has it in its declaration."""
-    if "DW_AT_specification" in entry.attributes:
-        entry = entry.get_DIE_from_attribute("DW_AT_specification")
-    return text_of(entry, "MIPS_linkage_name") or text_of(entry, "linkage_name")
+    """A member function may have it only in its declaration."""
+    own = text_of(entry, "MIPS_linkage_name") or text_of(entry, "linkage_name")
+    if own or "DW_AT_specification" not in entry.attributes:
+        return own
+    return symbol_of_function(entry.get_DIE_from_attribute("DW_AT_specification"))
 
 
 @functools.lru_cache(maxsize=8)
