@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 CASES = {}
 
@@ -18,6 +19,10 @@ class Case:
     @property
     def source(self):
         return (Path(__file__).parent / "kernels" / f"{self.name}.cu").read_text()
+
+    @property
+    def marks(self):
+        return [pytest.mark.needs_nvidia] * ("#include <cub/" in self.source)
 
     def run(self, module):
         """What the module's kernel computes, and what NumPy does."""

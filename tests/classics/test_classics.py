@@ -7,7 +7,9 @@ import gpuwidget as gw
 from tests.classics.cases import CASES
 
 
-@pytest.mark.parametrize("case", CASES.values(), ids=CASES)
+@pytest.mark.parametrize(
+    "case", [pytest.param(case, id=name, marks=case.marks) for name, case in CASES.items()]
+)
 def test_matches_numpy(case):
     computed, expected = case.run(gw.compile(case.source))
     if case.tolerance:

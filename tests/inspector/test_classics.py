@@ -16,7 +16,8 @@ SLOW_TO_BUILD = {"cub_scan", "normalize_grid", "reduce_tiles"}
 
 def each_case():
     for name, case in CASES.items():
-        yield pytest.param(case, id=name, marks=[pytest.mark.release] * (name in SLOW_TO_BUILD))
+        marks = [pytest.mark.release] * (name in SLOW_TO_BUILD)
+        yield pytest.param(case, id=name, marks=[*marks, *case.marks])
 
 
 @pytest.mark.virtual_only
@@ -64,7 +65,7 @@ def without_each_barrier():
             line = source.count("\n", 0, found.start()) + 1
             broken = source[: found.start()] + "(void)0" + source[found.end() :]
             marks = [pytest.mark.release] * (name in SLOW_TO_BUILD or number > 0)
-            yield pytest.param(case, broken, id=f"{name}:{line}", marks=marks)
+            yield pytest.param(case, broken, id=f"{name}:{line}", marks=[*marks, *case.marks])
 
 
 @pytest.mark.parametrize(("case", "source"), [*without_each_barrier()])

@@ -182,6 +182,7 @@ LIBRARIES = {
 
 @pytest.mark.release
 @pytest.mark.parametrize(("headers", "body"), LIBRARIES.items(), ids=["cub", "groups", "atomic"])
+@pytest.mark.needs_nvidia
 def test_nvidias_libraries_are_silent(headers, body):
     assert inspect(source_of(body, headers)).findings == []
 

@@ -152,6 +152,7 @@ def test_occupancy(gpu, threads, registers, shared_bytes, blocks, limiter):
     assert (occupancy.blocks, occupancy.limiter) == (blocks, limiter)
 
 
+@pytest.mark.needs_nvidia
 def test_models_use_the_kernels_own_registers_and_intensity():
     x = gw.ones(1024)
     report = gw.compile(CASES["saxpy"].source).saxpy.inspect[4, 256](2, x, gw.ones(1024), 1024)

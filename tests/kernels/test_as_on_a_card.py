@@ -29,6 +29,7 @@ def _no_other_warning():
         gw.cuda.synchronize()
 
 
+@pytest.mark.needs_nvidia
 def test_a_block_with_too_few_registers_is_refused_and_launch_bounds_mend_it():
     x = gw.ones(4000)
     with pytest.raises(gw.CudaError, match="greedy was not launched") as caught:

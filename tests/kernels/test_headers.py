@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import gpuwidget as gw
-from gpuwidget.compiler import nvrtc
+from gpuwidget.compiler.workspace import Workspace
 
 KERNEL = "\n__global__ void k(int* out) { *out = V; }"
 TEMPLATE = "\ntemplate <class T> __global__ void t(T* out) { *out = V; }"
@@ -83,6 +83,7 @@ def test_a_header_that_appears_later_does_not_reach_an_earlier_modules_instance(
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 @pytest.mark.posix_only
+@pytest.mark.needs_nvidia
 def test_a_header_that_nvrtc_cannot_decode_is_explained(encoding):
     Path("v.h").write_text("#define V 1", encoding)
     with pytest.raises(gw.CompileError, match=r"v\.h starts with a byte-order mark"):
@@ -90,17 +91,16 @@ def test_a_header_that_nvrtc_cannot_decode_is_explained(encoding):
 
 
 def test_a_header_that_is_saved_during_the_build_spoils_neither_module_nor_cache(monkeypatch):
-    compile_program = nvrtc.compile_program
+    compile_now = Workspace.compile
 
-    def save_first(source, name, architecture, options, *rest):
-        if "-Xcudafe=--preprocess" not in options:
-            write("v.h", 2)
-        return compile_program(source, name, architecture, options, *rest)
+    def save_first(*arguments):
+        write("v.h", 2)
+        return compile_now(*arguments)
 
     source = '#include "v.h"' + KERNEL
     write("v.h", 1)
     with monkeypatch.context() as patch:
-        patch.setattr(nvrtc, "compile_program", save_first)
+        patch.setattr(Workspace, "compile", save_first)
         assert value(gw.compile(source).k) == 1
     assert value(gw.compile(source).k) == 2
     write("v.h", 1)

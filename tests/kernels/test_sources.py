@@ -20,7 +20,8 @@ def test_a_pipe_is_read_only_once():
 
 
 @pytest.mark.parametrize(
-    ("caller", "is_blamed"), [("__global__ void k", True), ("int main", False)]
+    ("caller", "is_blamed"),
+    [("__global__ void k", True), pytest.param("int main", False, marks=pytest.mark.needs_nvidia)],
 )
 def test_only_a_kernel_is_told_not_to_synchronise(caller, is_blamed):
     with pytest.raises(gw.CompileError) as raised:

@@ -124,6 +124,7 @@ def test_grid_synchronisation_needs_a_cooperative_launch_that_fits():
 
 
 @pytest.mark.capability(80)
+@pytest.mark.needs_nvidia
 def test_tiles_smaller_and_larger_than_a_warp():
     body = """auto block = cg::this_thread_block();
         out[t] = cg::reduce(cg::tiled_partition<64>(block), t, cg::plus<int>()) * 1000

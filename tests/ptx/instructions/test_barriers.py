@@ -68,6 +68,7 @@ def test_the_phases_and_counts_of_an_mbarrier():
 
 
 @pytest.mark.capability(80)
+@pytest.mark.needs_nvidia
 def test_the_standard_librarys_barrier_awaits_copies():
     before = """#include <cuda/barrier>
     #pragma nv_diag_suppress static_var_with_dynamic_init"""
