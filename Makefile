@@ -16,7 +16,7 @@ CHECKS += test-js test-python test-stand-in test-notebooks test-browser
 CARD_PARTS := ptx exercises programs
 
 .PHONY: setup lab test test-release test-pytorch test-numba test-versions test-gpu bench
-.PHONY: test-stand-in-fully test-gpu-device $(CARD_PARTS:%=test-gpu-%) test-gpu-speed
+.PHONY: test-clang test-stand-in-fully test-gpu-device $(CARD_PARTS:%=test-gpu-%) test-gpu-speed
 .PHONY: $(CHECKS) browser calls format messages outputs screenshots lock
 
 setup: $(BUNDLE)
@@ -27,7 +27,7 @@ lab: setup
 
 test: $(CHECKS)
 
-test-release: browser test-pytorch test-numba test-versions test-stand-in-fully
+test-release: browser test-clang test-pytorch test-numba test-versions test-stand-in-fully
 	.venv/bin/pytest -m release $(PYTEST_FLAGS)
 
 # The tests for a card that `make test` only samples. Some instructions need capability 9.0.
@@ -59,6 +59,20 @@ test-numba:
 	.venv-numba/bin/pytest tests/numba/without_numba_cuda.py $(PYTEST_FLAGS)
 	.venv-numba/bin/pip install --quiet "numba-cuda[cu13]==0.30.*"
 	PATH="$(CURDIR)/.venv-numba/bin:$$PATH" pytest --numba tests/numba $(PYTEST_FLAGS)
+
+# With Clang, and none of NVIDIA's packages. Of the random kernels it takes 1,000.
+CLANG_PARTS := classics cli compiler cuda debugger drivers exercises inspector kernels paddle ptx
+CLANG_PARTS += tensordebug tensors notebook/lessons
+RANDOM_KERNELS = tests/ptx/differential/test_against_host.py::test_ten_thousand
+WITH_CLANG = PATH="$(CURDIR)/.venv-clang/bin:$$PATH" pytest --compiler clang --numprocesses auto
+test-clang: setup
+	$(PYTHON) -m venv --clear .venv-clang
+	grep -Ev '^(cuda-|nvidia-|nvtx)' requirements-dev.txt > .venv-clang/requirements.txt
+	.venv-clang/bin/pip install --quiet --no-deps --requirement .venv-clang/requirements.txt
+	.venv-clang/bin/pip install --quiet --no-deps --no-build-isolation --editable .
+	$(WITH_CLANG) --dist loadfile $(CLANG_PARTS:%=tests/%) $(PYTEST_FLAGS)
+	$(WITH_CLANG) -m release $(foreach seed,$(shell seq 1000 50 1950),"$(RANDOM_KERNELS)[$(seed)]") \
+		$(PYTEST_FLAGS)
 
 test-versions: setup
 	.venv/bin/python -m scripts.versions $(VERSIONS)

@@ -57,7 +57,8 @@ class Occupancy:
         How many blocks would fit by each of ``warps``, ``blocks``, ``registers`` and ``shared
         memory`` alone.
     registers : int or None
-        For each thread, from NVIDIA's assembler. None if the kernel does not build for this GPU.
+        For each thread, from NVIDIA's assembler. None if the kernel does not build for this GPU,
+        or is built by Clang, which has no assembler.
     """
 
     gpu: str
@@ -87,6 +88,8 @@ class Occupancy:
         return (
             f"{self.fraction:.0%} occupancy on the {self.gpu} (modelled): {self.warps} of "
             f"{self.max_warps} warps, limited by {self.limiter}"
+            + ", if it has registers enough"
+            * (self.registers is None)
         )
 
 

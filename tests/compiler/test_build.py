@@ -4,9 +4,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import gpuwidget as gw
-from gpuwidget.compiler import build, nvrtc
+from gpuwidget.compiler import build
 from gpuwidget.compiler.cache import DiskCache
 from gpuwidget.compiler.standard_headers import STANDARD_HEADERS
+from gpuwidget.compiler.toolchains import chosen_toolchain
 
 EMPTY = "__global__ void k() {}"
 
@@ -17,13 +18,14 @@ def cache(tmp_path, monkeypatch):
     return tmp_path
 
 
+@pytest.mark.needs_nvidia
 def test_ptx_has_line_information_and_a_cubin_is_elf():
     assert b".loc" in build(EMPTY, "compute_80").image
     assert build(EMPTY, "sm_80").image.startswith(b"\x7fELF")
 
 
 def test_errors_have_the_users_lines():
-    with pytest.raises(gw.CompileError, match='"missing" is undefined') as caught:
+    with pytest.raises(gw.CompileError, match=r"identifier .missing.") as caught:
         build("#include <stdio.h>\n__global__ void k() {\n  missing = 1;\n}\n}", "compute_80")
     assert caught.value.lines == (3, 5)
 
@@ -38,7 +40,7 @@ def test_errors_have_the_users_lines():
         ("texture<float, 2> t;", "texture object"),
         ("__global__ void k() { cudaDeviceSynchronize(); }", "two launches"),
         ("__global__ void k() { uint32_t x; }", "stdint.h"),
-        ("int twice(int x) { return 2 * x; }", "__device__"),
+        ("int twice(int x) { return 2 * x; }\n__global__ void k() { twice(1); }", "__device__"),
         ("__global__ void k() { char end = '\0'; }", "raw string"),
     ],
 )
@@ -80,6 +82,7 @@ def test_builds_from_two_processes_agree_on_an_anonymous_namespace(run_script, c
     assert run_script(code).stdout.strip() == here
 
 
+@pytest.mark.needs_nvidia
 def test_the_usual_headers_compile_together_without_warnings():
     headers = [
         *STANDARD_HEADERS,
@@ -106,15 +109,15 @@ def test_the_usual_headers_compile_together_without_warnings():
 
 def test_a_second_build_comes_from_the_disk(cache, monkeypatch):
     first = build(EMPTY, "compute_80")
-    monkeypatch.delattr(nvrtc, "compile_program")
+    monkeypatch.setattr(type(chosen_toolchain()), "compile", None)
     assert build(EMPTY, "compute_80") == first
-    with pytest.raises(AttributeError):
+    with pytest.raises(TypeError):
         build(EMPTY, "compute_80", options=["-DOTHER"])
 
 
 def test_a_damaged_or_unwritable_cache_only_costs_time(cache, monkeypatch):
     first = build(EMPTY, "compute_80")
-    (entry,) = cache.glob("nvrtc/*")
+    (entry,) = cache.glob("kernels/*")
     entry.write_bytes(entry.read_bytes()[:-9])
     assert build(EMPTY, "compute_80") == first
     monkeypatch.setenv("GPUWIDGET_CACHE_DIR", str(entry))

@@ -64,4 +64,4 @@ def test_with_only_the_packages_that_a_mac_gets(sources, folder):
     run(*UV, "pip", "install", "--no-deps", "--requirement", "mac.txt", folder=folder)
     assert not [*folder.glob("env/lib/*/site-packages/nvidia*")]
     printed = run("python", Path(__file__).with_name("without_nvrtc.py"), folder, folder=folder)
-    assert printed.count("run gpuwidget in a Linux container") == 2
+    assert "Compiler   Clang" in printed

@@ -18,9 +18,8 @@ assert "eye" in panel._repr_mimebundle_()[0]["text/html"]
 assert np.array_equal(panel.records[0].array, np.eye(3))
 assert gw.tensor([1, 2]).tolist() == [1, 2]
 
-sys.platform = "darwin"
-for attempt in (lambda: gw.compile("__global__ void k() {}"), lambda: gw.tensor([1.0]) + 1):
-    try:
-        attempt()
-    except gw.CompileError as error:
-        print(error)
+assert (gw.zeros(3) + 1).tolist() == [1, 1, 1]
+racing = gw.compile("__global__ void k(int* x) { *x = threadIdx.x; }").k
+report = racing.inspect[1, 64](gw.zeros(1, dtype="int32"))
+assert [each.kind for each in report.findings] == ["race"]
+assert main(["doctor"]) == 0

@@ -15,6 +15,8 @@ _SLOT = re.compile(r"^  (%[\w.]+) = alloca (.+?), align", re.M)
 _DECLARATION = re.compile(r"\s+#dbg_declare\(ptr (%[\w.]+), (!\d+),")
 _IN_SLOT = r", ptr (%[\w.]+), align \d+((?:, !dbg !\d+)?)"
 _STORE = re.compile(rf"  store (\w+) (.+){_IN_SLOT}")
+_NAME = re.compile(r"%[\w.]+")
+_DIRECT_USE = re.compile(r"%[\w.]+ = alloca|#dbg_declare.*|, ptr %[\w.]+, align")
 _LOAD_OF_FLOAT = re.compile(rf"  (%[\w.]+) = load (float|double){_IN_SLOT}")
 # The constraint and the width of the register that holds each type.
 _REGISTERS = {
@@ -57,7 +59,8 @@ def with_variables_pinned(code: str) -> str:
     """Ready for the promotion of memory to registers, which would otherwise lose the variables.
 
     Each value of a scalar gets a register of its own, starting with one that nothing sets, and
-    arrays and structs stay in memory. Only the compiler's own temporaries then melt away.
+    arrays, structs and whatever has its address taken stay in memory. Only the compiler's own
+    temporaries then melt away.
     """
     nodes = dict(_NODE.findall(code))
     return _BODY.sub(lambda body: "\n".join(_pinned(body[0], nodes)), code)
@@ -66,13 +69,15 @@ def with_variables_pinned(code: str) -> str:
 def _pinned(body: str, nodes: dict[str, str]) -> Iterator[str]:
     types, lines = dict(_SLOT.findall(body)), body.split("\n")
     variables = {found[1] for found in map(_DECLARATION.match, lines) if found} & {*types}
+    addressed = {*_NAME.findall(_DIRECT_USE.sub("", body))}
+    scalars = {slot for slot in variables - addressed if types[slot] in _REGISTERS}
     names = (f"%pinned.{number}" for number in itertools.count())
     for line in lines:
-        if (store := _STORE.match(line)) and store[3] in variables and store[1] in _REGISTERS:
+        if (store := _STORE.match(line)) and store[3] in scalars and store[1] in _REGISTERS:
             (kind, value, slot, place), copy = store.groups(), next(names)
             yield _move(kind, copy, value, place)
             yield f"  store {kind} {copy}, ptr {slot}{place}"
-        elif (load := _LOAD_OF_FLOAT.match(line)) and load[3] in variables:
+        elif (load := _LOAD_OF_FLOAT.match(line)) and load[3] in scalars:
             # Or two lines would share one `a / b`, and the first be blamed for the second's NaN.
             (value, kind, slot, place), copy = load.groups(), next(names)
             yield f"  {copy} = load {kind}, ptr {slot}{place}"
@@ -80,10 +85,10 @@ def _pinned(body: str, nodes: dict[str, str]) -> Iterator[str]:
         else:
             yield line
         if (declaration := _DECLARATION.match(line)) and (slot := declaration[1]) in variables:
-            if (kind := types[slot]) not in _REGISTERS:
+            if slot not in scalars:
                 yield f'  call void asm sideeffect "", "l"(ptr {slot})'
             elif ", arg: " not in nodes[declaration[2]]:
-                unset = next(names)
+                kind, unset = types[slot], next(names)
                 yield f'  {unset} = call {kind} asm sideeffect "", "={_REGISTERS[kind][0]}"()'
                 yield f"  store {kind} {unset}, ptr {slot}"
 

@@ -68,6 +68,14 @@ __GW_FETCH(tex1DGrad, (float x, float across, float down), (x, across, down), "t
 __GW_FETCH(tex2DGrad, (float x, float y, float2 across, float2 down), (x, y, across, down),
            "tex.grad.2d", ".f32", "[%4, {%5, %6}], {%7, %8}, {%9, %10}", "f"(x), "f"(y),
            "f"(across.x), "f"(across.y), "f"(down.x), "f"(down.y))
+#define __GW_FETCH_IN_SPACE(name, geometry)                                                  \
+  __GW_FETCH(name, (float x, float y, float z, float4 across, float4 down),                  \
+             (x, y, z, across, down), "tex.grad." geometry, ".f32",                          \
+             "[%4, {%5, %6, %7, %7}], {%8, %9, %10, %10}, {%11, %12, %13, %13}",             \
+             "f"(x), "f"(y), "f"(z), "f"(across.x), "f"(across.y), "f"(across.z),            \
+             "f"(down.x), "f"(down.y), "f"(down.z))
+__GW_FETCH_IN_SPACE(tex3DGrad, "3d")
+__GW_FETCH_IN_SPACE(texCubemapGrad, "cube")
 
 #define __GW_GATHER(number, letter) \
   case number: { __GW_FETCH_BODY("tld4." letter ".2d", ".f32", "[%4, {%5, %6}]", "f"(x), "f"(y)) }
