@@ -2,7 +2,7 @@
 
     python -m scripts.platforms {arm64,apple-code,windows} [--folder DIR] [PATH ...] [-- OPTION ...]
 
-It needs micromamba, and Debian's qemu-user with libc6-arm64-cross, or its wine. Each path has a
+It needs micromamba, and Debian's qemu-user and g++-aarch64-linux-gnu, or its wine. Each path has a
 pytest of its own, so a crash costs only that part. The options are pytest's.
 """
 
@@ -33,7 +33,7 @@ class Arm64:
     conda, wheels, packages = "linux-aarch64", "aarch64-manylinux_2_28", f"lib/python{PYTHON}"
     # qemu does not follow a process into another program, so Clang is the host's.
     clang = "x86_64-manylinux_2_28"
-    needs = "qemu-aarch64"
+    needs = ("qemu-aarch64", "aarch64-linux-gnu-g++")
     cpu = "neoverse-n1"
     options = ()
 
@@ -44,7 +44,11 @@ class Arm64:
         python = shlex.quote(str(prefix / "bin" / f"python{PYTHON}"))
         launcher.write_text(f'#!/bin/sh\nexec {qemu} -0 "$0" {python} "$@"\n')
         launcher.chmod(0o755)
-        return [launcher], {"PYTHONPATH": str(ROOT)}
+        # The differential tests load what g++ builds.
+        (tools := prefix / "tools").mkdir(exist_ok=True)
+        (tools / "g++").unlink(missing_ok=True)
+        (tools / "g++").symlink_to(shutil.which("aarch64-linux-gnu-g++"))
+        return [launcher], {"PYTHONPATH": str(ROOT), "PATH": f"{tools}:{os.environ['PATH']}"}
 
 
 class AppleCode(Arm64):
@@ -57,7 +61,7 @@ class AppleCode(Arm64):
 class Windows:
     conda, wheels, packages = "win-64", "x86_64-pc-windows-msvc", "Lib"
     clang = wheels
-    needs = "wine"
+    needs = ("wine",)
     options = NOT_ON_WINDOWS
 
     def prepare(self, prefix):
@@ -125,7 +129,7 @@ def main():
     parser.add_argument("--folder", type=Path, default=platformdirs.user_cache_path("gpuwidget-os"))
     arguments = parser.parse_intermixed_args(words[:split])
     platform = PLATFORMS[arguments.platform]
-    for program in ("micromamba", platform.needs):
+    for program in ("micromamba", *platform.needs):
         if not shutil.which(program):
             parser.error(f"{program} is not on PATH. docs/platforms.md says what to install.")
     prefix = arguments.folder.absolute() / platform.conda

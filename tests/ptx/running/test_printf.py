@@ -57,3 +57,12 @@ def test_no_line_is_lost_or_torn():
     blocks = 40 if ON_A_CARD else 400
     program.run(blocks, 50)
     assert sorted(map(int, program.output.split())) == [*range(blocks * 50)]
+
+
+def test_a_long_has_the_size_that_its_compiler_gave_it():
+    program = Program('KERNEL k() { printf("%ld %lu %d", -5L, 6UL, 7); }')
+    program.run(1, 1)
+    assert program.output == "-5 6 7"
+    packed = struct.pack("2i", -5, 7)
+    on_windows = format_text(b"%ld %d", lambda at, size: packed[at : at + size], None, long_bytes=4)
+    assert on_windows == (b"-5 7", 2)
