@@ -88,7 +88,7 @@ def install(platform, prefix):
         subprocess.run([*create, *where, f"python={PYTHON}"], check=True)
     packages = prefix / platform.packages / "site-packages"
     target = "--target", packages, "--python-platform", platform.wheels, "--python-version", PYTHON
-    wanted = "--requirements=pyproject.toml", *TOOLS, "ipykernel", "nbformat", "nvtx"
+    wanted = "--requirements=pyproject.toml", "--extra=lab", *TOOLS, "nvtx"
     uv("pip", "install", *target, "--only-binary=:all:", *wanted)
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     clang = project["optional-dependencies"]["clang"]
