@@ -14,6 +14,7 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
+from pathlib import Path
 
 from gpuwidget.cli import course, diff, doctor, grade, lab, parse, run, shell
 from gpuwidget.errors import CompileError
@@ -48,7 +49,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             return 141
         cause = str(error)
         if isinstance(error, OSError) and error.filename:
-            cause = f"{error.filename}: {error.strerror}."
+            cause = f"{error.filename}: {_reason_for(error)}."
         print(f"gpuwidget {arguments.command}: {cause}", file=sys.stderr)
         return 2
     return status
@@ -58,6 +59,14 @@ def _is_broken_pipe(error: Exception) -> bool:
     """Windows calls it an invalid argument."""
     is_invalid = isinstance(error, OSError) and error.errno == errno.EINVAL and not error.filename
     return isinstance(error, BrokenPipeError) or (is_invalid and sys.platform == "win32")
+
+
+def _reason_for(error: OSError) -> str | None:
+    """In the same words everywhere. Windows denies permission to open a folder as a file."""
+    if sys.platform != "win32" or not error.errno:
+        return error.strerror
+    is_folder = error.errno == errno.EACCES and Path(error.filename).is_dir()
+    return os.strerror(errno.EISDIR if is_folder else error.errno)
 
 
 def _parser() -> argparse.ArgumentParser:

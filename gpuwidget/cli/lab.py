@@ -80,7 +80,7 @@ def _become_jupyterlab(notebook: Path, options: list[str]) -> None:
     if sys.platform == "win32":
         # There execv gives the prompt back at once, and splits a path at its spaces.
         signal.signal(signal.SIGINT, lambda *_: None)
-        sys.exit(subprocess.run(command).returncode)
+        sys.exit(subprocess.call(command))
     os.execv(sys.executable, command)
 
 

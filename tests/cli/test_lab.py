@@ -1,10 +1,11 @@
 import os
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
-from gpuwidget.cli import main
+from gpuwidget.cli import lab, main
 
 NOTEBOOKS = sorted(Path(__file__).parents[2].glob("notebooks/*.ipynb"))
 
@@ -22,6 +23,7 @@ def test_a_changed_lesson_is_kept_and_a_deleted_one_comes_back(tmp_path, capsys)
     assert f"1 copied, {len(NOTEBOOKS) - 1} left as they were" in capsys.readouterr().out
 
 
+@pytest.mark.posix_only
 def test_jupyterlab_opens_on_the_tour(tmp_path, monkeypatch):
     started = []
     monkeypatch.chdir(tmp_path)
@@ -29,6 +31,16 @@ def test_jupyterlab_opens_on_the_tour(tmp_path, monkeypatch):
     main(["lab"])
     assert started == [tmp_path / "gpuwidget-lessons/00-tour.ipynb"]
     assert started[0].exists()
+
+
+def test_on_windows_the_command_waits_for_jupyterlab(tmp_path, monkeypatch):
+    started = []
+    monkeypatch.setattr(lab, "sys", SimpleNamespace(**vars(sys) | {"platform": "win32"}))
+    monkeypatch.setattr(lab.signal, "signal", lambda *_: None)
+    monkeypatch.setattr(lab.subprocess, "call", lambda command: started.extend(command) or 3)
+    with pytest.raises(SystemExit, match="3"):
+        main(["lab", str(tmp_path / "my lessons")])
+    assert started[-1] == str(tmp_path / "my lessons/00-tour.ipynb")
 
 
 def test_without_jupyterlab_the_lessons_are_still_copied(tmp_path, monkeypatch, capsys):
@@ -48,6 +60,7 @@ def test_without_jupyterlab_the_lessons_are_still_copied(tmp_path, monkeypatch, 
         ("week -- --ServerApp.base_url /x -y", "week", "--ServerApp.base_url /x -y"),
     ],
 )
+@pytest.mark.posix_only
 def test_jupyters_options_are_passed_on(words, folder, options, tmp_path, monkeypatch):
     started = []
     monkeypatch.chdir(tmp_path)
