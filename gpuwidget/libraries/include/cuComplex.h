@@ -1,5 +1,6 @@
 /* Complex numbers as cuBLAS, cuFFT and cuSPARSE take them. */
 #pragma once
+#pragma GCC system_header
 #include <math.h>
 #include <vector_types.h>
 

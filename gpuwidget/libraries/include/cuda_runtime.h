@@ -1,6 +1,7 @@
 /* CUDA's runtime API, with the overloads that C++ has. Their code has no lines of its own, so a
    note names the line that called it. */
 #pragma once
+#pragma GCC system_header
 #include <cuda_runtime_api.h>
 #include <library_types.h>
 

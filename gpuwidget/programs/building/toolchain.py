@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import hashlib
 import importlib.util
 import os
 import re
@@ -106,7 +107,9 @@ class ClangToolchain(Toolchain):
     @property
     def cache(self) -> Path:
         """Where Zig keeps the C and C++ libraries, which it builds when they are first linked."""
-        return cache_directory().absolute() / "zig"
+        # Two copies of Zig in one folder would each build again what the other had built.
+        name = hashlib.sha256(repr((self.program, self.version)).encode()).hexdigest()[:16]
+        return cache_directory().absolute() / "zig" / name
 
     def linking(self, is_cpp: bool) -> list[str]:
         """The start of a command. Without -g, Zig would strip what it links."""

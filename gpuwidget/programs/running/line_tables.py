@@ -83,8 +83,8 @@ class _Unit:
 
     def _spans_of(self, entry: Entry) -> list[range]:
         if (offset := value_of(entry, "ranges")) is None:
-            start = value_of(entry, "low_pc") or 0
-            return [range(start, start + (value_of(entry, "high_pc") or 0))]
+            start, end = value_of(entry, "low_pc") or 0, entry.attributes.get("DW_AT_high_pc")
+            return [range(start, end.value + start * (end.form != "DW_FORM_addr"))] if end else []
         spans, base = [], value_of(self._unit.get_top_DIE(), "low_pc") or 0
         for each in self._unit.dwarfinfo.range_lists().get_range_list_at_offset(offset, self._unit):
             if hasattr(each, "base_address"):

@@ -50,7 +50,7 @@ def test_the_environment_can_name_nvcc(install, monkeypatch):
         find_toolchain(None, None)
 
 
-def test_without_a_host_compiler_its_package_is_named(tmp_path, monkeypatch):
+def test_without_a_host_compiler_its_package_is_named(install, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(gw.CompileError, match=r"apt install g\+\+"):
         find_toolchain(None, None)
