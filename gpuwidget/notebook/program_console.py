@@ -6,11 +6,9 @@ import codecs
 import contextlib
 import os
 import pickle
-import select
 import subprocess
 import sys
 import tempfile
-import termios
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -20,7 +18,7 @@ from typing import IO
 from IPython.display import display
 
 from gpuwidget.notebook.program_keyboard import Keyboard
-from gpuwidget.programs import process
+from gpuwidget.programs import channels, process
 from gpuwidget.programs.building.build import Program
 from gpuwidget.programs.building.toolchain import end_group
 from gpuwidget.programs.timeline import TimelineReceiver
@@ -31,7 +29,6 @@ from gpuwidget.tensordebug.text import LogReader
 MAX_CHARACTERS = 1_000_000
 
 _IDLE_SECONDS = 0.05
-_CHUNK_BYTES = 2**16
 
 
 def run_in_cell(
@@ -43,14 +40,14 @@ def run_in_cell(
         report_file = ours.enter_context(_showing_report()) if check else None
         with contextlib.ExitStack() as theirs:
             # C buffers its output unless that is a terminal.
-            pairs = [_open_terminal(), os.pipe(), os.pipe()]
+            pairs = [channels.open_terminal(), channels.open_pipe(), channels.open_pipe()]
             for near, far in pairs:
-                os.set_blocking(near, False)
                 ours.callback(os.close, near)
                 theirs.callback(os.close, far)
             (terminal, console), (errors, stderr), (activity, sender) = pairs
-            device = os.fstat(console).st_rdev
-            streams = {"stdin": standard_input or console, "stdout": console, "stderr": stderr}
+            device = channels.device_of(console)
+            typing = subprocess.DEVNULL if device is None else console
+            streams = {"stdin": standard_input or typing, "stdout": console, "stderr": stderr}
             starting = process.start(program, arguments, check, sender, report_file, **streams)
             child = ours.enter_context(starting)
         ours.callback(output.finish)
@@ -85,32 +82,13 @@ def _showing_report() -> Iterator[Path]:
         display(report)  # type: ignore[no-untyped-call, unused-ignore]
 
 
-def _open_terminal() -> tuple[int, int]:
-    near, far = os.openpty()
-    settings = termios.tcgetattr(far)
-    settings[0] &= ~(termios.ICRNL | termios.IXON)
-    settings[1] &= ~termios.OPOST
-    settings[3] &= ~(termios.ECHO | termios.ISIG | termios.IEXTEN)
-    # The notebook has edited the line already, so no character in it may edit it again.
-    settings[6][termios.VERASE] = settings[6][termios.VKILL] = b"\0"
-    termios.tcsetattr(far, termios.TCSANOW, settings)
-    return near, far
-
-
 def _relay(readers: dict[int, Callable[[bytes], None]], patience: float) -> bool:
     """Hand on what is there to read, in the order of `readers`. False if there was nothing."""
-    poller = select.poll()
-    for descriptor in readers:
-        poller.register(descriptor, select.POLLIN)
-    if not poller.poll(patience * 1000):
+    if not channels.wait_for_output(readers, patience):
         return False
     for descriptor, reader in list(readers.items()):
-        try:
-            data = os.read(descriptor, _CHUNK_BYTES)
-        except BlockingIOError:
+        if (data := channels.read_output(descriptor)) is None:
             continue
-        except OSError:  # How a terminal says that its other end is closed.
-            data = b""
         if data:
             reader(data)
         else:

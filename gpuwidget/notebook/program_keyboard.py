@@ -36,7 +36,7 @@ queueMicrotask(() => {{
 class Keyboard:
     """`terminal` is our end of it, and `device` the number of the program's end."""
 
-    def __init__(self, terminal: int, device: int, pid: int) -> None:
+    def __init__(self, terminal: int, device: int | None, pid: int) -> None:
         self._terminal, self._device, self._process = terminal, device, Path(f"/proc/{pid}")
         self._unsent = bytearray()
         self._has_ended = False

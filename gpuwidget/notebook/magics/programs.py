@@ -142,7 +142,7 @@ def _build(files: dict[str, str], line: MagicLine) -> Program:
 def _run_built(
     program: Program, line: MagicLine, given: IO[bytes] | None, namespace: dict[str, Any]
 ) -> None:
-    # Only Linux, where alone a program builds, has what this imports.
+    # These need the virtual driver too.
     from gpuwidget.notebook.program_console import run_in_cell
     from gpuwidget.programs import process
 
