@@ -148,7 +148,7 @@ class _KeptVariables(Variables):
 
 def _bytes_of(allocation: Allocation) -> NDArray[np.uint8]:
     kind = ctypes.c_uint8 * allocation.nbytes
-    return np.frombuffer(kind.from_address(allocation.host_address), np.uint8)
+    return np.frombuffer(memoryview(kind.from_address(allocation.host_address)), np.uint8)
 
 
 def _reachable(allocations: Iterable[Allocation], roots: bytes) -> Iterator[Allocation]:

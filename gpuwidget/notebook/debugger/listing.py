@@ -18,7 +18,7 @@ def lines_of(contents: Contents) -> list[RecordedLine]:
     source, statements = contents.source, contents.marks.statements
     texts = [text for _, lines in source.files for text in lines]
     ran = {(statements[at].file, statements[at].function) for _, at in contents.timeline.places}
-    spans = collections.defaultdict(list)
+    spans: dict[tuple[str, str], list[int]] = collections.defaultdict(list)
     for each in statements:
         if (each.file, each.function) in ran:
             spans[each.file, each.function] += each.lines[0], each.lines[-1]

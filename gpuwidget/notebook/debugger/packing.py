@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from gpuwidget import dtypes, ptx
 from gpuwidget.debugger import Recording
-from gpuwidget.debugger.contents import Contents
+from gpuwidget.debugger.contents import Accesses, Contents
 from gpuwidget.debugger.memory import split_key
 from gpuwidget.debugger.openings import describe_bad_access
 from gpuwidget.debugger.source.types import is_pointer
@@ -43,7 +43,7 @@ class _Packer:
         contents, column = self._contents, self._column
         timeline, bindings, memory = contents.timeline, contents.bindings, contents.memory
         owners, bound_at = split_key(bindings.keys)
-        good = contents.accesses._make(
+        good = Accesses._make(
             each[contents.accesses.offsets >= 0] for each in contents.accesses
         )
         step, thread, reason, offset = recording._opening
