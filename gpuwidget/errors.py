@@ -6,6 +6,8 @@ from enum import IntEnum
 from importlib import import_module
 from typing import Any, NamedTuple, Self
 
+INSTALL_CLANG = "Clang comes with gpuwidget's clang extra: `pip install '.[clang]'` in its folder."
+
 
 class Status(IntEnum):
     """The status codes that gpuwidget itself reports, each with CUDA's wording."""

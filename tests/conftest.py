@@ -1,10 +1,13 @@
 """One suite for every back end: ``pytest tests --backend virtual|stand-in|cuda``.
 
+``--compiler clang`` builds its kernels with Clang.
+
 The stand-in is the cuda back end with tests/stand_in in place of a card.
 """
 
 import importlib.util
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -24,15 +27,25 @@ _BACKENDS_BY_MARKER = {
         "cuda",
     },
 }
+_SYSTEMS_BY_MARKER = {
+    "posix_only: needs fork, signals, resource limits or g++": {"linux", "darwin"},
+    "linux_only: needs what only Linux has": {"linux"},
+}
 _OTHER_MARKERS = (
     "two_devices: needs a second device",
     "capability(least): a card needs this compute capability, such as 80",
     "card_or_release: too slow for every change, but a card always takes it",
     "sample: of tests/ptx, the stand-in takes only these for every change",
+    "needs_nvidia: needs NVRTC, NVIDIA's headers or cuda-python, so --compiler clang leaves it out",
 )
 _PTX_TESTS = Path(__file__).parent / "ptx"
 _NEEDING_PYTORCH = {Path(__file__).parent / name for name in ("pytorch", "gpu/test_pytorch.py")}
 _NEEDING_NUMBA = Path(__file__).parent / "numba"
+# These cannot even be imported without NVIDIA's packages.
+_NEEDING_NVIDIA = {
+    Path(__file__).parent / name
+    for name in ("compiler/test_registers.py", "drivers/nvidia", "emulation", "stand_in")
+}
 # The other back ends run these only if they are named: they need Jupyter, or no card at all.
 _DRIVER_INDEPENDENT = {
     Path(__file__).parent / name
@@ -54,6 +67,7 @@ _DRIVER_INDEPENDENT = {
 
 def pytest_addoption(parser):
     parser.addoption("--backend", choices=["virtual", "stand-in", "cuda"], default="virtual")
+    parser.addoption("--compiler", choices=["nvrtc", "clang"], default="nvrtc")
     parser.addoption(
         "--pytorch",
         action="store_true",
@@ -67,10 +81,11 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
-    for marker in (*_BACKENDS_BY_MARKER, *_OTHER_MARKERS):
+    for marker in (*_BACKENDS_BY_MARKER, *_SYSTEMS_BY_MARKER, *_OTHER_MARKERS):
         config.addinivalue_line("markers", marker)
     # In the environment, so that scripts run by tests get the same devices.
     os.environ["GPUWIDGET_BACKEND"] = config.getoption("backend")
+    os.environ["GPUWIDGET_COMPILER"] = config.getoption("compiler")
     os.environ["GPUWIDGET_VIRTUAL_DEVICES"] = "2"
     # A card has 8 queues by default, and a held stream would hold up those that share its queue.
     os.environ.setdefault("CUDA_DEVICE_MAX_CONNECTIONS", "32")
@@ -92,6 +107,8 @@ def pytest_sessionstart(session):
 def pytest_ignore_collect(collection_path, config):
     if collection_path in _NEEDING_PYTORCH and not _takes_pytorch(config):
         return True
+    if collection_path in _NEEDING_NVIDIA and config.getoption("compiler") == "clang":
+        return True
     if collection_path == _NEEDING_NUMBA and not config.getoption("numba"):
         return True
     if config.getoption("backend") != "virtual" and collection_path in _DRIVER_INDEPENDENT:
@@ -107,7 +124,7 @@ def _takes_pytorch(config):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
-    """Tests that do not apply to the back end are deselected, so that a skip is always news."""
+    """Tests that do not apply here are deselected, so that a skip is always news."""
     backend = config.getoption("backend")
     config.hook.pytest_deselected(items=[item for item in items if not _applies(item, backend)])
     items[:] = [item for item in items if _applies(item, backend)]
@@ -117,9 +134,12 @@ def pytest_collection_modifyitems(config, items):
 
 
 def _applies(item, backend):
-    for marker, backends in _BACKENDS_BY_MARKER.items():
-        if backend not in backends and item.get_closest_marker(marker.partition(":")[0]):
-            return False
+    for table, here in (_BACKENDS_BY_MARKER, backend), (_SYSTEMS_BY_MARKER, sys.platform):
+        for marker, suited in table.items():
+            if here not in suited and item.get_closest_marker(marker.partition(":")[0]):
+                return False
+    if item.get_closest_marker("needs_nvidia") and item.config.getoption("compiler") == "clang":
+        return False
     if item.get_closest_marker("two_devices") and gw.cuda.device_count() < 2:
         return False
     # The engine also has some instructions of later cards than the one that it reports.

@@ -20,12 +20,13 @@ _CUDA_12_WHEELS = {"runtime": "runtime-cu12", "cccl": "cccl-cu12", "crt": "nvcc-
 
 
 @functools.cache
-def toolchain_identity() -> str:
-    """Changes with NVRTC, with NVIDIA's headers, and with the headers and code of this package."""
+def own_identity() -> str:
+    """Changes with the headers and the code of this package."""
     digest = hashlib.sha256()
-    for file in sorted([*OWN_FOLDER.glob("*/*"), *OWN_FOLDER.parent.glob("*.py")]):
-        digest.update(file.read_bytes())
-    return repr((nvrtc.version(), [*include_directories().values()], digest.hexdigest()))
+    for file in sorted(OWN_FOLDER.parent.rglob("*")):
+        if file.suffix != ".pyc" and file.is_file():
+            digest.update(file.read_bytes())
+    return digest.hexdigest()
 
 
 @functools.cache
@@ -35,13 +36,15 @@ def include_directories() -> dict[Path, str]:
     for component, landmark in _LANDMARKS.items():
         # PyTorch for CUDA 12 brings only the runtime's headers. CUDA 13's others work with them.
         wheels = [_CUDA_12_WHEELS[component]] if nvrtc.version()[0] == 12 else []
-        found = (place for wheel in (*wheels, component) for place in _in_wheel(wheel, landmark))
+        names = (f"nvidia-cuda-{wheel}" for wheel in (*wheels, component))
+        found = (place for name in names for place in folders_in_wheel(name, landmark))
         directories.update(itertools.islice(found, 1))
     return directories or _toolkit_directories()
 
 
-def _in_wheel(wheel: str, landmark: str) -> Iterator[tuple[Path, str]]:
-    for distribution in metadata.distributions(name=f"nvidia-cuda-{wheel}"):
+def folders_in_wheel(wheel: str, landmark: str) -> Iterator[tuple[Path, str]]:
+    """Each that holds that file, with the wheel's version."""
+    for distribution in metadata.distributions(name=wheel):
         # Not `distribution.files`, which takes longer than a cached kernel's whole launch.
         for line in (distribution.read_text("RECORD") or "").splitlines():
             folder, found, _ = line.partition(f"/{landmark},")
