@@ -2,18 +2,21 @@
 
 The exit status is passed on. If a program cannot be built with nvcc, the status is 2. With --check,
 it runs on the virtual GPU while the inspector looks for races and other bugs in every launch.
+With --step, it writes a debugger for that kernel's Nth launch to KERNEL.debug.html, and --step-block X,Y
+chooses the block.
 """
 
 from __future__ import annotations
 
 import argparse
+import re
 import shlex
 import sys
 from pathlib import Path
 
 from gpuwidget.errors import CudaError
 
-_USAGE = "gpuwidget run [--check] [NVCC OPTIONS] FILE.cu [FILE ...] [-- ARGUMENTS]\n"
+_USAGE = "gpuwidget run [--check | --step KERNEL[:N]] [NVCC OPTIONS] FILE.cu ... [-- ARGUMENTS]\n"
 _USAGE += "       gpuwidget run [--check] SCRIPT.py [-- ARGUMENTS]"
 
 
@@ -34,6 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from gpuwidget.programs import process
     from gpuwidget.programs.building.build import build
+    from gpuwidget.programs.chosen_launch import choosing
 
     words = arguments.words
     split = words.index("--") if "--" in words else len(words)
@@ -43,20 +47,38 @@ def run(arguments: argparse.Namespace) -> int:
         return 0
     check = "--check" in words
     words = [word for word in words if word != "--check"]
+    launch, block = (_take_value(words, option) for option in ("--step", "--step-block"))
     if len(words) == 1 and Path(words[0]).is_dir():
         raise ValueError(f"{words[0]} is a folder. To run all that it holds, use gpuwidget course.")
     if any(word.endswith(".py") and not word.startswith("-") for word in words):
+        if launch is not None:
+            raise ValueError("--step is for a CUDA program. In a script, use kernel.debug[...].")
         return _run_script(words, program_arguments, check)
     try:
-        program = build(words, virtual=check)
+        program = build(words, virtual=check or launch is not None)
     except CudaError as error:
         raise ValueError(str(error)) from None
     print(program.log, end="", file=sys.stderr, flush=True)
-    with process.start(program, program_arguments, check) as child:
-        child.wait()
+    with choosing(program, launch, block, check) as chosen:
+        with process.start(program, program_arguments, check, chosen=chosen) as child:
+            child.wait()
+        if chosen:
+            recording = chosen.record()
+            recording.export_html(page := re.sub(r"\W+", "_", chosen.kernel) + ".debug.html")
+            print(f"gpuwidget: {recording!r}\nOpen {page} to step through it.", file=sys.stderr)
     if cause := process.cause_of_death(child):
         print(f"gpuwidget: {cause}", file=sys.stderr)
     return process.exit_status(child)
+
+
+def _take_value(words: list[str], option: str) -> str | None:
+    """Remove it from the words. It may be joined to the option by an equals sign."""
+    for at, word in enumerate(words):
+        name, equals, value = word.partition("=")
+        if name == option:
+            del words[at]
+            return value if equals or at == len(words) else words.pop(at)
+    return None
 
 
 def _run_script(words: list[str], arguments: list[str], check: bool) -> int:

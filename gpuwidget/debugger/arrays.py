@@ -73,23 +73,14 @@ def _arguments(replay: ptx.Replay) -> Iterator[Named]:
 
 
 def _outside_functions(kernel: TracedKernel, marked_ptx: str) -> Iterator[Named]:
-    places = {
-        **{
-            each.symbol: ptx.SHARED_WINDOW + each.start
-            for each in kernel.probed.variables
-            if each.space == "shared"
-        },
-        **{
-            name: at.pointer
-            for name, at in zip(kernel.needs.variables, kernel.placements, strict=True)
-        },
-    }
-    for each in variables_in(marked_ptx):
-        if each.symbol in places and not each.function:
-            variable = kernel.module.ptx.variable(each.symbol)
-            yield Named(
-                each.name, places[each.symbol], each.layout, not (variable and variable.nbytes)
-            )
+    shared = {each.symbol: each for each in kernel.probed.variables if each.space == "shared"}
+    placed = dict(zip(kernel.needs.variables, kernel.placements, strict=True))
+    for name, layout, symbol, _, function, *_ in variables_in(marked_ptx):
+        if symbol in shared and not function:
+            origin = shared[symbol]
+            yield Named(name, ptx.SHARED_WINDOW + origin.start, layout, origin.nbytes is None)
+        elif symbol in placed and not function:
+            yield Named(name, placed[symbol].pointer, layout, is_open=False)
 
 
 def _placed(named: Named, memory: Memory, replay: ptx.Replay) -> Array | None:

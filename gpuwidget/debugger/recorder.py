@@ -6,6 +6,7 @@ import functools
 import math
 import operator
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from gpuwidget.debugger.openings import describe_bad_access, opening_at
 from gpuwidget.debugger.recording import Index, Opening, Recording
 from gpuwidget.debugger.source.building import MarkedBuild, marked_build
 from gpuwidget.drivers.contract import Dim3
+from gpuwidget.drivers.virtual import children_of, serve_alone
 from gpuwidget.errors import KernelFault, Spot
 from gpuwidget.inspector.supervision import Job
 from gpuwidget.ptx.tracing import (
@@ -66,7 +68,8 @@ def record_writer(replay: ptx.Replay | None, array: str, within: int, reason: st
     recording = record(replay)
     assert replay
     found = recording._array_named(array)
-    search = RecordingRun.watching(_prepare(replay)[1], replay.call, found.address + within)
+    _, kernel, _held = _prepare(replay)
+    search = RecordingRun.watching(kernel, replay.call, found.address + within)
     Job(search).wait(lambda: False)
     if search.writer and search.writer[0]:
         recording = record(replay, search.writer[0])
@@ -92,14 +95,21 @@ def _number_of(block: Index, grid: Dim3) -> int:
     return sum(at * math.prod(grid[:axis]) for axis, at in enumerate(indices))
 
 
-def _prepare(replay: ptx.Replay) -> tuple[MarkedBuild, TracedKernel]:
+class _Prepared(NamedTuple):
+    built: MarkedBuild
+    kernel: TracedKernel
+    device_runtime: object
+
+
+def _prepare(replay: ptx.Replay) -> _Prepared:
     built, symbol = marked_build(replay)
-    plain = replay.load(built.ptx).kernel(symbol, replay.signature)
-    return built, TracedKernel(plain, _RECORDING)
+    plain = (module := replay.load(built.ptx)).kernel(symbol, replay.signature)
+    served = plain.needs.uses_device_runtime and serve_alone(module, symbol, replay.signature)
+    return _Prepared(built, TracedKernel(plain, _RECORDING), served)
 
 
 def _record(replay: ptx.Replay, block: int, after_others: bool) -> Recording:
-    built, kernel = _prepare(replay)
+    built, kernel, _held = _prepare(replay)
     after_others |= hears_other_blocks(kernel) or replay.call.is_cooperative
     (run, fault), notes = _run(kernel, replay, block, after_others), []
     if after_others and not run.events.size:
@@ -155,5 +165,7 @@ def _notes(
             "The arrays start as the fault left them, so what the kernel changes in place may be "
             "changed twice. For exact values, run kernel.debug[grid, block](...) on fresh arrays."
         )
+    if children_of(run.executor):
+        yield "The work that the block launches was not run."
     if built.unmarked:
         yield f"The debugger cannot step into {', '.join(built.unmarked)}."

@@ -197,7 +197,8 @@ def _all_masked(shape: tuple[int, ...], layout: DType) -> Masked:
             f"{MAX_ANSWER_BYTES >> 20}. Record a smaller launch, or ask for a shared array at one "
             "step with array(name, step)."
         )
-    return np.ma.MaskedArray(np.zeros(shape, layout), mask=True)
+    # NumPy's own value for filling overflows a float16.
+    return np.ma.MaskedArray(np.zeros(shape, layout), True, fill_value=np.zeros((), layout.base))
 
 
 def _mask_unset(mask: NDArray[Any], is_set: NDArray[np.bool_], layout: DType) -> None:

@@ -7,13 +7,15 @@ from dataclasses import dataclass, field
 
 from gpuwidget.compiler.options import shell_words
 
-# Each option that has a value, by its names. All but the last two are nvcc4jupyter's.
+# Each option that has a value, by its names. All but the last four are nvcc4jupyter's.
 RUN_OPTIONS = {
     **dict.fromkeys(("-c", "--compiler-args"), "compiler-args"),
     **dict.fromkeys(("-a", "--profiler-args"), "profiler-args"),
     **dict.fromkeys(("-l", "--profiler"), "profiler"),
     "--stdin": "stdin",
     "--stdin-file": "stdin-file",
+    "--step": "step",
+    "--step-block": "step-block",
 }
 GROUP_OPTION = dict.fromkeys(("-g", "--group"), "group")
 NAME_OPTION = dict.fromkeys(("-n", "--name"), "name")

@@ -23,6 +23,7 @@ from gpuwidget.notebook.program_keyboard import Keyboard
 from gpuwidget.programs import process
 from gpuwidget.programs.building.build import Program
 from gpuwidget.programs.building.toolchain import end_group
+from gpuwidget.programs.chosen_launch import ChosenLaunch
 from gpuwidget.programs.timeline import TimelineReceiver
 from gpuwidget.tensordebug import intake
 from gpuwidget.tensordebug.record import Record
@@ -35,7 +36,11 @@ _CHUNK_BYTES = 2**16
 
 
 def run_in_cell(
-    program: Program, arguments: Sequence[str], check: bool, standard_input: IO[bytes] | None
+    program: Program,
+    arguments: Sequence[str],
+    check: bool,
+    standard_input: IO[bytes] | None,
+    chosen: ChosenLaunch | None,
 ) -> tuple[subprocess.Popen[bytes], bytes]:
     """Returns the ended process and what was typed. With no input given, the user is asked."""
     output, timeline = _Output(), TimelineReceiver()
@@ -51,7 +56,9 @@ def run_in_cell(
             (terminal, console), (errors, stderr), (activity, sender) = pairs
             device = os.fstat(console).st_rdev
             streams = {"stdin": standard_input or console, "stdout": console, "stderr": stderr}
-            starting = process.start(program, arguments, check, sender, report_file, **streams)
+            starting = process.start(
+                program, arguments, check, sender, report_file, chosen, **streams
+            )
             child = ours.enter_context(starting)
         ours.callback(output.finish)
         readers: dict[int, Callable[[bytes], None]] = {

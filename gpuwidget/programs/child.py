@@ -47,6 +47,8 @@ def main(job: Job) -> None:
         job.report_file,
         program.libraries,
     )
+    if job.chosen:
+        host.runtime.machine.before_kernel = job.chosen.catcher()
     host.run(job.arguments)
 
 

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from gpuwidget.assembly.locations import files_of, join_files
 from gpuwidget.compiler import SOURCE_NAME
 from gpuwidget.compiler.expansion import in_ascii
+from gpuwidget.compiler.options import Options
 from gpuwidget.compiler.source_lines import SourceLines
 
 _LISTING_FILE = 60_000
@@ -28,11 +29,13 @@ class File(NamedTuple):
 class Listing:
     files: list[File]
     is_out_of_sight: bool = False
+    options: Options | None = None
+    """Those with which the debugger can build its kernels again."""
 
     @property
     def source(self) -> SourceLines:
         files = [(file.name, file.lines) for file in self.files]
-        return SourceLines(files or [("", [])], self.is_out_of_sight)
+        return SourceLines(files or [("", [])], self.is_out_of_sight, self.options)
 
     def number(self, path: str, line: int) -> int | None:
         """The place in the listing of a file's line; None if the file is not the user's."""

@@ -17,6 +17,7 @@ from typing import Any
 from gpuwidget import drivers
 from gpuwidget.programs.building.build import Program
 from gpuwidget.programs.building.toolchain import end_group
+from gpuwidget.programs.chosen_launch import ChosenLaunch
 
 _QUIET_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGPIPE")]
 
@@ -34,6 +35,7 @@ class Job:
     """The descriptor that takes the activity log, if anyone wants it."""
     report_file: Path | None
     """Where a check leaves its pickled report, if anyone wants it."""
+    chosen: ChosenLaunch | None
 
 
 @contextlib.contextmanager
@@ -43,6 +45,7 @@ def start(
     check: bool = False,
     timeline: int | None = None,
     report_file: Path | None = None,
+    chosen: ChosenLaunch | None = None,
     **streams: Any,
 ) -> Iterator[subprocess.Popen[bytes]]:
     """The running program, which is killed on leaving the block.
@@ -60,9 +63,8 @@ def start(
         path.chmod(0o700)
         words = [f"./{program.name}", *arguments]
         timeline, passing = (None, {}) if timeline is None else _send_descriptor(timeline)
-        job = Job(
-            program, path, words, check, os.getpid(), devices, memory_bytes, timeline, report_file
-        )
+        wanted = timeline, report_file, chosen
+        job = Job(program, path, words, check, os.getpid(), devices, memory_bytes, *wanted)
         path.with_name("job").write_bytes(pickle.dumps(job))
         # -P keeps a student's random.py from standing in for Python's.
         process = subprocess.Popen(

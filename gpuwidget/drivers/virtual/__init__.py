@@ -4,7 +4,7 @@ from gpuwidget.drivers.virtual.checked_host_access import CheckedHostAccess
 from gpuwidget.drivers.virtual.children import Child, descendants
 from gpuwidget.drivers.virtual.context import VirtualContext
 from gpuwidget.drivers.virtual.device_runtime import children_of
-from gpuwidget.drivers.virtual.driver import VirtualDriver
+from gpuwidget.drivers.virtual.driver import VirtualDriver, serve_alone
 from gpuwidget.drivers.virtual.functions import DEFAULT_PENDING_LIMIT
 from gpuwidget.drivers.virtual.graph import Conditional, Executable, Graph, Node
 from gpuwidget.drivers.virtual.handles import Handles, new_handle
@@ -66,4 +66,5 @@ __all__ = [
     "hide_progress",
     "join",
     "new_handle",
+    "serve_alone",
 ]

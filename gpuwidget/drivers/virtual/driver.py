@@ -8,6 +8,8 @@ import sys
 import time
 import uuid
 
+from gpuwidget import ptx
+from gpuwidget.compiler.signature import Signature
 from gpuwidget.drivers.contract import (
     VIRTUAL_NAME,
     CaptureMode,
@@ -16,7 +18,9 @@ from gpuwidget.drivers.contract import (
     Telemetry,
 )
 from gpuwidget.drivers.virtual.context import VirtualContext
+from gpuwidget.drivers.virtual.functions import Functions
 from gpuwidget.drivers.virtual.machine import Machine
+from gpuwidget.drivers.virtual.modules import LoadedModule
 from gpuwidget.errors import CudaError, Status
 
 _EXIT_GRACE_SECONDS = 1.0
@@ -99,6 +103,14 @@ class VirtualDriver(Driver):
         for context in self._contexts:
             if fault := context.scheduler.take_fault():
                 print(f"gpuwidget: a kernel failed, unnoticed: {fault}", file=sys.stderr)
+
+
+def serve_alone(module: ptx.Module, symbol: str, signature: Signature | None) -> object:
+    """Give a kernel of no device's a device runtime, for as long as the result is kept."""
+    functions, loaded = Functions(0, 1, _describe(0, 0)), LoadedModule(module, stoppable=True)
+    functions.serve(loaded)
+    functions.load(loaded, symbol, signature)
+    return loaded
 
 
 def _describe(device: int, memory_bytes: int) -> DeviceProperties:

@@ -33,6 +33,8 @@ class Machine:
         self.unwritten = UnwrittenBlocks(self.fresh, self.unset)
         self.host = HostAccess(self.space, self.pinned, self.lock)
         self.watcher: Watcher | None = None
+        self.before_kernel: Callable[[ptx.Launch], None] | None = None
+        """Called by a stream's thread, when the memory is as the kernel will find it."""
         self.find_blocks: FindBlocks | None = None
         """Set for a library that cuts its own blocks out of large allocations."""
         self.graphs: Handles[Graph] = Handles("graph")

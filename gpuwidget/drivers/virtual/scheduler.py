@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from functools import partial
 
+from gpuwidget import ptx
 from gpuwidget.drivers.contract import DEFAULT_STREAM
 from gpuwidget.drivers.fault_display import without_our_frames
 from gpuwidget.drivers.virtual.capture import refuse
@@ -173,7 +174,15 @@ class Scheduler:
             raise without_our_frames(fault.with_traceback(None))
 
     def _new_stream(self, priority: int, blocking: bool) -> VirtualStream:
-        stream = VirtualStream(priority, blocking, self._note_fault, self._machine.on_printf)
+        machine = self._machine
+
+        def before_kernel(launch: ptx.Launch) -> None:
+            if machine.before_kernel:
+                machine.before_kernel(launch)
+
+        stream = VirtualStream(
+            priority, blocking, self._note_fault, machine.on_printf, before_kernel
+        )
         with self._machine.lock:
             self._machine.streams.add(stream)
         return stream

@@ -23,7 +23,9 @@ class VirtualStream:
         blocking: bool,
         on_error: Callable[[Exception], None],
         on_printf: Callable[[bytes], None],
+        before_kernel: Callable[[ptx.Launch], None],
     ) -> None:
+        self._before_kernel = before_kernel
         self.priority = priority
         self.blocking = blocking
         self.queue = WorkQueue(on_error)
@@ -49,6 +51,7 @@ class VirtualStream:
         """Called from the queue's thread. A fault is kept for later, and the stream carries on."""
         self._in_stoppable_kernel = stoppable
         try:
+            self._before_kernel(launch)
             executor = self._stoppable if stoppable else self._unstoppable
             if not self.should_stop(stoppable) and _run(executor, launch) and sequel:
                 sequel(self, executor)

@@ -43,9 +43,7 @@ class _Packer:
         contents, column = self._contents, self._column
         timeline, bindings, memory = contents.timeline, contents.bindings, contents.memory
         owners, bound_at = split_key(bindings.keys)
-        good = Accesses._make(
-            each[contents.accesses.offsets >= 0] for each in contents.accesses
-        )
+        good = Accesses._make(each[contents.accesses.offsets >= 0] for each in contents.accesses)
         step, thread, reason, offset = recording._opening
         return {
             "name": recording.name,

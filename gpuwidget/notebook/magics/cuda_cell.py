@@ -44,7 +44,7 @@ def cuda(line: str, cell: str) -> None:
 
     A cell that has a ``main()`` is built by nvcc and run as a program::
 
-        %%cuda [--check] [--timeit] [--stdin TEXT] [NVCC OPTIONS] [-- ARGUMENTS]
+        %%cuda [--check | --step KERNEL] [--timeit] [--stdin TEXT] [NVCC OPTIONS] [-- ARGUMENTS]
     """
     kernel_names.retire((), _NOT_COMPILED)
     text = as_in_the_editor(cell)

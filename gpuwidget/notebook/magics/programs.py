@@ -16,6 +16,7 @@ from typing import IO, TYPE_CHECKING, Any
 from IPython.core.error import UsageError
 from IPython.core.magic import no_var_expand
 from IPython.core.magics.execution import TimeitResult
+from IPython.display import display
 
 from gpuwidget.drivers.shell import current_shell
 from gpuwidget.errors import CompileError
@@ -36,6 +37,7 @@ from gpuwidget.notebook.magics.lines import as_usage_error, with_variables
 
 if TYPE_CHECKING:
     from gpuwidget.programs.building.build import Program
+    from gpuwidget.programs.chosen_launch import ChosenLaunch
 
 _CELL_FILE = "cell.cu"
 _SHARED_GROUP = "shared"
@@ -130,7 +132,11 @@ def _build(files: dict[str, str], line: MagicLine) -> Program:
         name: text for name, text in _groups.get(_SHARED_GROUP, {}).items() if name not in files
     }
     try:
-        program = build(line.for_compiler, files | shared, virtual="check" in line.switches)
+        program = build(
+            line.for_compiler,
+            files | shared,
+            virtual="check" in line.switches or "step" in line.values,
+        )
     except CompileError as error:
         raise without_traceback(str(error), error.lines) from None
     print(program.log, end="", file=sys.stderr)
@@ -145,14 +151,33 @@ def _run_built(
     # Only Linux, where alone a program builds, has what this imports.
     from gpuwidget.notebook.program_console import run_in_cell
     from gpuwidget.programs import process
+    from gpuwidget.programs.chosen_launch import choosing
 
-    child, typed = run_in_cell(program, line.for_program, "check" in line.switches, given)
-    status = namespace["_exit_code"] = process.exit_status(child)
+    check, value = "check" in line.switches, line.values.get
+    with contextlib.ExitStack() as stack:
+        try:
+            chosen = stack.enter_context(
+                choosing(program, value("step"), value("step-block"), check)
+            )
+        except ValueError as error:
+            raise UsageError(str(error)) from None
+        child, typed = run_in_cell(program, line.for_program, check, given, chosen)
+        status = namespace["_exit_code"] = process.exit_status(child)
+        if chosen:
+            _show_launch(chosen, namespace)
     if status:
         _say(process.cause_of_death(child) or f"The program exited with status {status}.")
     elif "timeit" in line.switches:
         with contextlib.nullcontext(given) if given else _file_of(typed) as same_input:
             _time(program, line.for_program, same_input, namespace)
+
+
+def _show_launch(chosen: ChosenLaunch, namespace: dict[str, Any]) -> None:
+    try:
+        namespace["_recording"] = recording = chosen.record()
+    except (CompileError, ValueError) as error:
+        raise in_brief(error, str(error)) from None
+    display(recording)  # type: ignore[no-untyped-call, unused-ignore]
 
 
 def _time(

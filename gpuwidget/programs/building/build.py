@@ -5,7 +5,7 @@ from __future__ import annotations
 import pickle
 import tempfile
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from gpuwidget import drivers
@@ -95,6 +95,7 @@ def _is_current(program: Program) -> bool:
 def make_program(steps: Build, bridge: Path | None, output: Path) -> Program:
     log = steps.compile() + steps.link_program(output)
     listing, binary = listing_of(steps.compiled), output.read_bytes()
+    listing = replace(listing, options=steps.kernel_options(listing.files))
     return Program(
         Path(steps.sources[0]).stem,
         binary,

@@ -6,9 +6,9 @@ import re
 from collections.abc import Sequence
 
 from gpuwidget.assembly.maths import instruction_for
+from gpuwidget.assembly.outline import read_variables
 from gpuwidget.compiler.declarations import mentioned_by, outline_of
 from gpuwidget.compiler.toolchain import RejectedSource
-from gpuwidget.assembly.outline import read_variables
 from gpuwidget.libraries.code import MANAGED
 from gpuwidget.programs.building.toolchain import Outcome
 

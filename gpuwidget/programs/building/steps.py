@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import abc
 import functools
+import itertools
 import re
 import sysconfig
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from gpuwidget.compiler.expansion import Expansion
+from gpuwidget.compiler.options import Options as KernelOptions
+from gpuwidget.compiler.options import sort_options
 from gpuwidget.errors import CompileError
 from gpuwidget.libraries.images import embedded_ptx
 from gpuwidget.programs.building import diagnosis, inputs, marked_objects
@@ -20,6 +23,7 @@ from gpuwidget.programs.listing import File
 
 _REMOVED_API = Path(__file__).with_name("removed_api.h")
 _LINKED_BINARY = re.compile(rb"__cudaRegisterLinkedBinary\w*")
+_FOR_KERNELS = ("-D", "-U", "-I", "-isystem", "-include")
 _PACKAGE_FOLDERS = ("site-packages", "dist-packages")
 
 
@@ -54,6 +58,16 @@ class Build(abc.ABC):
         if texts:
             self._flags += ["-I", str(self._written), "-I", "."]
             self._flags += ["-Xcompiler", f"-fmacro-prefix-map={self._written}/="]
+
+    def kernel_options(self, files: Sequence[File]) -> KernelOptions:
+        """What the preprocessor was told, as a compiler of kernels alone takes it."""
+        pairs = itertools.pairwise(["", *self._options.passed_on])
+        wanted = (pair for pair in pairs if pair[0] in _FOR_KERNELS or pair[1][:2] in ("-D", "-U"))
+        words = [
+            word for name, value in wanted for word in [name] * (name in _FOR_KERNELS) + [value]
+        ]
+        folders = {Path(file.path).parent: None for file in files} | {Path.cwd(): None}
+        return sort_options([*words, *(f"-I{each}" for each in folders)], Path.cwd())
 
     @abc.abstractmethod
     def expand(self, source: str) -> Expansion | None:

@@ -1,0 +1,55 @@
+"""Memory that a launch reaches in other ways than through its arguments."""
+
+import numpy as np
+import pytest
+
+import gpuwidget as gw
+
+pytestmark = [pytest.mark.virtual_only, pytest.mark.release]
+
+
+def test_the_heap_and_virtual_calls_from_an_earlier_launch():
+    module = gw.compile("""
+    struct Shape { __device__ virtual int area() const = 0; };
+    struct Square : Shape {
+        int side;
+        __device__ int area() const override { return side * side; }
+    };
+    __device__ Shape* kept;
+    __global__ void make(int side) { Square* s = new Square; s->side = side; kept = s; }
+    __global__ void use(int* out) {
+        int* scratch = (int*)malloc(8);
+        int& second = scratch[1];
+        second = kept->area();
+        *out = second;
+        free(scratch);
+    }""")
+    module.make[1, 1](7)
+    run = module.use.debug[1, 1](np.zeros(1, np.int32))
+    assert run.values("second", 11).count() == 0
+    assert run.values("second", 12).tolist() == [[49]]
+    assert "area" in {step.function for step in run.steps}
+
+
+def test_a_kernel_that_launches_another():
+    module = gw.compile(
+        """__global__ void child(int* out) { out[1] = 2; }
+        __global__ void parent(int* out) { out[0] = 1; child<<<1, 1>>>(out); }""",
+        options="-rdc=true",
+    )
+    run = module.parent.debug[1, 1](np.zeros(2, np.int32))
+    assert run.array("out").tolist() == [1, 0]
+    assert run.notes == ["The work that the block launches was not run."]
+
+
+def test_shared_memory_outside_functions_and_writes_of_every_width():
+    module = gw.compile("""
+    __shared__ alignas(16) unsigned char bytes[16];
+    __global__ void widths() {
+        *(uint4*)bytes = make_uint4(0x01010101, 0x02020202, 0x03030303, 0x04040404);
+        bytes[5] = 9; *(short*)(bytes + 8) = 0x0708;
+        atomicAdd((int*)bytes, 1);
+    }""")
+    run = module.widths.debug[1, 3]()
+    assert run.array("bytes").tolist() == [4, 1, 1, 1, 2, 9, 2, 2, 8, 7, 3, 3, 4, 4, 4, 4]
+    assert [run.writer("bytes", at).line for at in (1, 4, 5, 9)] == [6, 4, 5, 5]
