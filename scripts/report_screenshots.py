@@ -1,12 +1,13 @@
-"""Regenerate the inspector's pictures in docs/images, in a real JupyterLab."""
+"""Regenerate the inspector's and the debugger's pictures in docs/images, in a real JupyterLab."""
 
+import re
 import tempfile
 from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
 from scripts.chromium import launch
-from scripts.lab import Notebook, run_server
+from scripts.lab import Debugger, Notebook, run_server
 
 ROOT = Path(__file__).parents[1]
 
@@ -59,6 +60,14 @@ def main() -> None:
             notebook.run(code)
             page.locator(".gw-side > *").first.wait_for()
             page.locator(".gw-report").screenshot(path=ROOT / f"docs/images/report-{name}.png")
+        notebook.clear()
+        notebook.run('classic("matmul_tiled").debug[(3, 3), (16, 16)](a, b, c, 40, 40, 40)')
+        debugger = Debugger(page.locator(".gw-debugger").first)
+        debugger.keys(*"bbbjjj", *"n" * 8)
+        for name in "abc":
+            debugger.root.get_by_role("button", name=re.compile(f"^{name} global")).click()
+        page.mouse.move(0, 0)
+        debugger.root.screenshot(path=ROOT / "docs/images/debugger.png")
 
 
 if __name__ == "__main__":

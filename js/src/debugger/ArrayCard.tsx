@@ -16,7 +16,7 @@ interface Props extends ViewProps {
 
 const FLAT_ROW = 16;
 const CHARACTERS = [4, 7, 12, 24];
-const [CHARACTER_PIXELS, LABEL_PIXELS] = [6.1, 44];
+const [CHARACTER_PIXELS, LABEL_PIXELS] = [6, 40];
 
 export function ArrayCard({ startsOpen, ...props }: Props) {
   const [isOpen, setOpen] = useState(startsOpen);
@@ -42,18 +42,16 @@ function Elements({ array, moment, thread, go, say }: Omit<Props, "startsOpen">)
   const layout = recording.layout(array.layout);
   const count = sizeOf(array.shape);
   const isFlat = array.shape.length < 2;
-  const [perRow, setPerRow] = useState(isFlat ? FLAT_ROW : (array.shape.at(-1) as number));
+  const [chosenPerRow, setPerRow] = useState(isFlat ? 0 : (array.shape.at(-1) as number));
   const isCompound = Boolean(layout.members) || layout.kind === "pointer";
-  const [zoom, setZoom] = useState(isCompound ? 3 : Math.min(perRow, count) > 8 ? 0 : 1);
+  const [zoom, setZoom] = useState(isCompound ? 3 : (chosenPerRow || count) > 8 ? 0 : 1);
   const frame = useRef<HTMLDivElement>(null);
   const characters = CHARACTERS[zoom] as number;
   const cellPixels = Math.ceil(characters * CHARACTER_PIXELS + 3);
-  const fitting = Math.floor((useWidth(frame) - LABEL_PIXELS) / cellPixels);
-  const columns = clamp(
-    fitting < perRow ? 2 ** Math.floor(Math.log2(Math.max(fitting, 1))) : perRow,
-    1,
-    count,
-  );
+  const fitting = Math.max(Math.floor((useWidth(frame) - LABEL_PIXELS) / cellPixels), 1);
+  const tidy = 2 ** Math.floor(Math.log2(fitting));
+  const perRow = chosenPerRow || Math.min(FLAT_ROW, tidy);
+  const columns = Math.min(fitting < perRow ? tidy : perRow, count);
   const allRows = Math.ceil(count / perRow);
   const rows = Math.min(allRows, array.space === "shared" ? 16 : 8);
 
@@ -193,12 +191,12 @@ function Elements({ array, moment, thread, go, say }: Omit<Props, "startsOpen">)
         {isFlat && count > 1 && (
           <input
             type="text"
-            size={3}
-            value={perRow}
+            size={7}
+            placeholder={`${perRow} a row`}
             title="Elements in a row"
             aria-label="Elements in a row"
             onChange={({ currentTarget }) =>
-              setPerRow(Math.max(Math.floor(Number(currentTarget.value)) || FLAT_ROW, 1))
+              setPerRow(Math.max(Number.parseInt(currentTarget.value, 10) || 0, 0))
             }
           />
         )}

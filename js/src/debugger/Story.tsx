@@ -39,7 +39,7 @@ export function Story({ moment, thread, said }: ViewProps & { said: string }) {
         {said ? (
           <strong>{withCode(said)}</strong>
         ) : bad ? (
-          <strong class="gw-bad">
+          <strong class="gw-wrong">
             {withCode(bad.text.replace("thread", "Thread"))}
             {more}
           </strong>

@@ -92,6 +92,7 @@ export function Variables(view: ViewProps) {
                   </th>
                 );
               })}
+              <th class="gw-rest" />
             </tr>
           </thead>
           <tbody>
@@ -122,6 +123,7 @@ export function Variables(view: ViewProps) {
                     </td>
                   );
                 })}
+                <td />
               </tr>
             ))}
             <tr
