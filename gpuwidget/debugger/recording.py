@@ -25,7 +25,7 @@ from gpuwidget.inspector.plurals import plural
 Masked: TypeAlias = np.ma.MaskedArray[Any, Any]
 Index: TypeAlias = int | Sequence[int]
 
-MAX_ANSWER_BYTES = 64 * 2**20
+MAX_ANSWER_BYTES = 512 * 2**20
 _CHUNK_BYTES = 2**20
 
 

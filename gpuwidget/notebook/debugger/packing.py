@@ -23,6 +23,7 @@ from gpuwidget.notebook.messages.values import Span
 
 WHOLE_ARRAY_BYTES = 64 * 1024
 """Of a larger array, the page has the start and the parts that the block went to."""
+MAX_KEPT_BYTES = 4 * 2**20
 _PART_BYTES = 256
 _MAX_BAD_STEPS = 1000
 
@@ -79,7 +80,7 @@ class _Packer:
             ],
             "localBytes": memory.local_bytes,
             "localWindow": str(ptx.LOCAL_WINDOW),
-            "initial": [*self._initial(np.concatenate([good.offsets, bindings.offsets, [offset]]))],
+            "initial": [*self._initial(np.concatenate([[offset], bindings.offsets, good.offsets]))],
             "steps": {
                 "places": column(timeline.place),
                 "warps": column(timeline.warp),
@@ -158,13 +159,16 @@ class _Packer:
             }
 
     def _initial(self, met: NDArray[np.int64]) -> Iterator[tuple[int, Span]]:
+        """`met` has the offsets that matter most first."""
         starts = (
-            np.arange(each.offset, each.offset + min(each.nbytes, WHOLE_ARRAY_BYTES))
+            each.offset + np.arange(0, min(each.nbytes, WHOLE_ARRAY_BYTES), _PART_BYTES)
             for each in self._contents.arrays
         )
+        met = np.concatenate([*starts, met[met >= self._contents.memory.local_end]])
+        parts, firsts = np.unique(met // _PART_BYTES, return_index=True)
+        parts = parts[np.argsort(firsts)[: MAX_KEPT_BYTES // (2 * _PART_BYTES)]]
         # An element may lie across the edge of a part.
-        met = np.concatenate([met, met + _PART_BYTES // 4, *starts])
-        parts = np.unique(met // _PART_BYTES)
+        parts = np.concatenate([parts, parts + 1])
         for zone in self._contents.memory.zones:
             if zone.initial is None:
                 continue

@@ -1,3 +1,4 @@
+import type { ComponentChild, VNode } from "preact";
 import { useMemo, useRef, useState } from "preact/hooks";
 import { clamp } from "../format.ts";
 import { useWidth } from "../hooks.ts";
@@ -117,7 +118,9 @@ function Elements({ array, moment, thread, go, say }: Omit<Props, "startsOpen">)
       `${nameOf(index)} ${text === UNSET ? blank : `= ${text}`}`;
   };
 
-  const cells = [<span key="corner" />];
+  // A step changes few cells, and Preact passes over a node that it has seen.
+  const drawn = useRef(new Map<string, { look: string; button: VNode }>()).current;
+  const cells: ComponentChild[] = [<span key="corner" />];
   for (let at = 0; at < columns; at++) cells.push(<small key={at}>{view.column + at}</small>);
   for (let down = 0; down < rows; down++) {
     const row = view.row + down;
@@ -126,23 +129,31 @@ function Elements({ array, moment, thread, go, say }: Omit<Props, "startsOpen">)
       const index = row * perRow + view.column + across;
       if (!isInside(index)) break;
       const value = read(index);
-      const number = numberIn(value);
-      cells.push(
-        <button
-          key={`${down} ${across}`}
-          type="button"
-          tabIndex={own.has(index) || (!down && !across) ? 0 : -1}
-          data-index={index}
-          data-state={
-            touches.get(index) ?? (value.write ? "written" : value.isSet[0] ? "" : "unset")
-          }
-          data-own={own.has(index)}
-        >
-          {number === null
+      const state = touches.get(index) ?? (value.write ? "written" : value.isSet[0] ? "" : "unset");
+      const [key, isOwn] = [`${down} ${across}`, own.has(index)];
+      const look = `${index} ${value.write?.step} ${state} ${isOwn} ${characters}`;
+      if (drawn.get(key)?.look !== look || isCompound) {
+        const number = numberIn(value);
+        const text =
+          number === null
             ? spell(value, moment, thread)
-            : cellText(number, layout.kind, 0, characters) || "…"}
-        </button>,
-      );
+            : cellText(number, layout.kind, 0, characters);
+        const tabIndex = isOwn || (!down && !across) ? 0 : -1;
+        const button = (
+          <button
+            key={key}
+            type="button"
+            tabIndex={tabIndex}
+            data-index={index}
+            data-state={state}
+            data-own={isOwn}
+          >
+            {text || "…"}
+          </button>
+        );
+        drawn.set(key, { look, button });
+      }
+      cells.push(drawn.get(key)?.button);
     }
   }
   const onGoTo = (event: Event) => {
