@@ -130,6 +130,8 @@ class Spot(NamedTuple):
     address: int = 0
     is_end: bool = False
     """Whether the thread got no further."""
+    is_nonfinite: bool = False
+    """Whether the thread made a NaN or an infinity there."""
     replay: Any = None
     """The launch, as a `ptx.Replay`, if it was kept."""
 

@@ -52,6 +52,10 @@ _DRIVER_INDEPENDENT = {
     for name in (
         "browser",
         "cli",
+        "debugger/test_against_printf.py",
+        "debugger/test_limits.py",
+        "debugger/test_marking.py",
+        "debugger/test_recording.py",
         "inspector/test_classics.py",
         "inspector/test_counters.py",
         "inspector/test_peaks.py",

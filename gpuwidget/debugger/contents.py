@@ -64,7 +64,7 @@ def contents_of(run: RecordingRun, built: MarkedBuild, replay: ptx.Replay) -> Co
     declared = np.array(
         [each[at] for each in (numbers, details, steps, threads, offsets)], np.int64
     )
-    bindings = Bindings(timeline, built.marks, types, declared)
+    bindings = Bindings(timeline, built.marks, types, declared, memory.local_end)
     at = at[offsets[at] >= memory.local_end]
     at = at[np.unique(numbers[at] * len(types) + details[at], return_index=True)[1]]
     statics = [

@@ -6,10 +6,13 @@ import numpy as np
 
 from gpuwidget import ptx
 from gpuwidget.debugger.contents import Contents
+from gpuwidget.debugger.memory import split_key
 from gpuwidget.debugger.recording import Opening
 from gpuwidget.drivers.contract import Dim3
 from gpuwidget.errors import Spot
 from gpuwidget.inspector.naming import NamedArray, spell_index
+
+_EXPONENTS = {2: 0x7C00, 4: 0x7F800000}
 
 
 def opening_at(contents: Contents, spot: Spot, reason: str) -> Opening:
@@ -27,9 +30,22 @@ def opening_at(contents: Contents, spot: Spot, reason: str) -> Opening:
     visits = np.flatnonzero(takes_part & is_on_line)
     if spot.is_end:
         visits = visits[-1:]
+    elif spot.is_nonfinite:
+        visits = np.append(np.intersect1d(visits, _nonfinite_steps(contents, spot.thread)), visits)
     # A thread that skipped a barrier never ran its line.
     candidates = *visits[:1], *np.flatnonzero(is_on_line)[:1], *np.flatnonzero(takes_part)[-1:], 0
     return Opening(int(candidates[0]), spot.thread, reason)
+
+
+def _nonfinite_steps(contents: Contents, thread: int) -> list[int]:
+    """Those in which it stored a float's highest exponent, whatever the type really was."""
+    steps = []
+    for nbytes, keys, values, threads in contents.memory.writes:
+        if exponent := _EXPONENTS.get(nbytes):
+            steps += split_key(keys[(threads == thread) & (values & exponent == exponent)])[
+                1
+            ].tolist()
+    return steps
 
 
 def describe_bad_access(contents: Contents, row: int, block: Dim3) -> str:

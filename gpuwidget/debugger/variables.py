@@ -33,6 +33,7 @@ class Bindings:
         marks: Marks,
         types: Sequence[CppType],
         declared: NDArray[np.int64],
+        local_end: int,
     ) -> None:
         """`declared` has rows of variables, types, steps, threads and offsets."""
         variables, kinds, steps, threads, offsets = declared
@@ -48,6 +49,8 @@ class Bindings:
             ).tolist()
         ]
         starts_unset = np.array([each.starts_unset for each in marks.variables], bool)[variables]
+        # A shared or static variable was there before its declaration ran.
+        starts_unset &= offsets < local_end
         since = np.where(starts_unset, _statement_starts(timeline)[steps], 0)
         keys = key_of(instances << _THREAD_BITS | threads, steps)
         order = np.argsort(keys, kind="stable")

@@ -31,6 +31,12 @@ def test_the_heap_and_virtual_calls_from_an_earlier_launch():
     assert "area" in {step.function for step in run.steps}
 
 
+def test_a_kernel_with_nothing_in_it(tmp_path):
+    run = gw.compile("__global__ void idle() {}").idle.debug[1, 33]()
+    assert [(step.line, step.warp) for step in run.steps] == [(1, 0), (1, 1)]
+    run.export_html(tmp_path / "idle.html")
+
+
 def test_a_kernel_that_launches_another():
     module = gw.compile(
         """__global__ void child(int* out) { out[1] = 2; }

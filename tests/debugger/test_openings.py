@@ -73,6 +73,16 @@ def test_a_wrong_answer_opens_at_the_write_of_its_first_wrong_element(shift):
     assert "`out[13]` is 3.0, but should be 4.0" in repr(run)
 
 
+@pytest.mark.card_or_release
+def test_an_infinity_opens_at_the_turn_that_made_it():
+    kernel = gw.compile("""__global__ void grow(float* x) {
+        for (int k = 0; k < 9; k++)
+            *x *= 1e10f;
+    }""").grow
+    (finding,) = kernel.inspect[1, 1](gw.ones(1)).findings
+    assert opened(finding.debug()) == (0, 0, 3, 3)
+
+
 def test_what_has_no_thread_says_so():
     with pytest.raises(ValueError, match=r"no step to open.*kernel\.debug"):
         gw.KernelFault(700, "from a card").debug()

@@ -114,7 +114,9 @@ def test_structs_references_and_shared_arrays(run):
     assert run.values("p", line_of("p.move"))[0, 5].tolist() == (-38.5, 7)
     assert run.values("*this", line_of("x += by"))["x"][0, 0] == -38.5
     assert run.values("mine", line_of("mine = acc"))[0, [0, 39]].tolist() == [21, 0]
-    assert run.values("tile", line_of("a += 2")).shape == (1, 40, 2, 20)
+    tiles = run.values("tile", line_of("a += 2"))
+    assert tiles.shape == (1, 40, 2, 20)
+    assert tiles[0, 39].ravel().tolist() == [*(THREADS * (-1) ** THREADS)]
 
 
 def test_steps_have_lines_warps_and_masks(run):
