@@ -21,6 +21,7 @@ from gpuwidget.notebook.program_keyboard import Keyboard
 from gpuwidget.programs import channels, process
 from gpuwidget.programs.building.build import Program
 from gpuwidget.programs.building.toolchain import end_group
+from gpuwidget.programs.chosen_launch import ChosenLaunch
 from gpuwidget.programs.timeline import TimelineReceiver
 from gpuwidget.tensordebug import intake
 from gpuwidget.tensordebug.record import Record
@@ -32,7 +33,11 @@ _IDLE_SECONDS = 0.05
 
 
 def run_in_cell(
-    program: Program, arguments: Sequence[str], check: bool, standard_input: IO[bytes] | None
+    program: Program,
+    arguments: Sequence[str],
+    check: bool,
+    standard_input: IO[bytes] | None,
+    chosen: ChosenLaunch | None,
 ) -> tuple[subprocess.Popen[bytes], bytes]:
     """Returns the ended process and what was typed. With no input given, the user is asked."""
     output, timeline = _Output(), TimelineReceiver()
@@ -48,7 +53,9 @@ def run_in_cell(
             device = channels.device_of(console)
             typing = subprocess.DEVNULL if device is None else console
             streams = {"stdin": standard_input or typing, "stdout": console, "stderr": stderr}
-            starting = process.start(program, arguments, check, sender, report_file, **streams)
+            starting = process.start(
+                program, arguments, check, sender, report_file, chosen, **streams
+            )
             child = ours.enter_context(starting)
         ours.callback(output.finish)
         readers: dict[int, Callable[[bytes], None]] = {
