@@ -10,7 +10,7 @@ import re
 from pathlib import Path
 
 from gpuwidget import drivers
-from gpuwidget.compiler.hints import UNDEFINED
+from gpuwidget.compiler.hints import MARK_MEMBER, UNDEFINED
 from gpuwidget.compiler.host_code import without_host_code
 from gpuwidget.compiler.options import Options
 from gpuwidget.compiler.outline import walk
@@ -68,7 +68,7 @@ def _compile_device_code(source: Source) -> Module:
             f"\n\nA kernel can call `{hosts[0]}` only if it is marked __device__, further up."
         )
     if "deleted function" in message:
-        message += "\n\nA kernel can use a constructor or operator only if it is marked __device__."
+        message += f"\n\n{MARK_MEMBER}"
     raise CompileError(message, lines)
 
 

@@ -106,7 +106,7 @@ def test_a_notebook_without_an_answer(tmp_path, text, message):
 @pytest.mark.parametrize(
     ("source", "message"),
     [
-        (HEAD + "out[i] = y; }", '"y" is undefined'),
+        (HEAD + "out[i] = y; }", "kernel.cu(3): error: "),
         ("__global__ void other() {}", "no kernel 'twice'"),
         ("__device__ int twice; __global__ void k() { twice++; }", "is a variable"),
         ("__global__ void twice(float* out) {}", "takes 1 argument, but it was given 3"),

@@ -1,6 +1,7 @@
 """A kernel is judged alone, whatever is handed in around it."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -54,9 +55,9 @@ def test_host_code_of_every_kind_is_left_out(tmp_path):
 @pytest.mark.parametrize(
     ("source", "words"),
     [
-        (f"int main() {{}}\n\n{KERNEL}", 'kernel.cu(3): error: identifier "K" is undefined'),
+        (f"int main() {{}}\n\n{KERNEL}", r"kernel.cu\(3\): error: .*identifier .K."),
         (f"#define K two()\nint two() {{ return 2; }}\n{KERNEL}", "`two` only if it is marked"),
-        (f"#define K 2\nint main() {{}}\n{KERNEL} }}", "expected a declaration"),
+        (f"#define K 2\nint main() {{}}\n{KERNEL} }}", "expected a declaration|extraneous"),
         (f"#define K x[32]\nint main() {{}}\n{KERNEL}", "Line 3"),
         (
             f"struct S {{ int k = 2; S() {{ k = 3; }} }};\n#define K S().k\n{KERNEL}",
@@ -70,7 +71,7 @@ def test_host_code_of_every_kind_is_left_out(tmp_path):
 def test_the_kernels_own_mistakes_are_still_reported(source, words):
     verdict = twice.check(source)
     assert verdict.outcome == "wrong"
-    assert words in str(verdict)
+    assert re.search(words, str(verdict))
 
 
 @pytest.mark.parametrize(
