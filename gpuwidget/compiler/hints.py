@@ -23,6 +23,10 @@ _NO_SYNCHRONISING = (
     "what follows a child into cudaStreamTailLaunch, or use "
     "cooperative_groups::this_grid().sync()."
 )
+_MARK_FUNCTION = r"A kernel can call `\1` only if it is marked __device__."
+MARK_MEMBER = "A kernel can use a constructor or operator only if it is marked __device__."
+# Among the notes of one of Clang's messages.
+_IS_THE_HOSTS = r"\n(?:.+\n)*?.*call to __host__ function from __(?:global|device)__"
 _OWN_HEADER = r"If \1 is your own, name its folder: options=['-I', folder]."
 
 _COMMON = {
@@ -68,12 +72,10 @@ _NVRTC = {
     rf'cannot open source file "(?!curand|{_NVIDIAS})([^"]+)"': _OWN_HEADER,
 }
 _CLANG = {
-    r"call to '(cuda(?:Device|Thread)Synchronize)'\n.*\n.*\n.*from __(?:global|device)__": (
-        _NO_SYNCHRONISING
-    ),
-    r"(?:call|reference) to __host__ function(?! '?cuda)": (
-        "A kernel can call a function only if it is marked __device__."
-    ),
+    rf"call to '(cuda(?:Device|Thread)Synchronize)'{_IS_THE_HOSTS}": _NO_SYNCHRONISING,
+    rf"call to (?:member function )?'(?!cuda)(\w+)'{_IS_THE_HOSTS}": _MARK_FUNCTION,
+    r"reference to __host__ function '(\w+)": _MARK_FUNCTION,
+    rf"(?:matching constructor|overloaded '|invalid operands).*{_IS_THE_HOSTS}": MARK_MEMBER,
     r"reference to __host__ variable": _NVRTC["host variables are not allowed in JIT mode"],
     UNDEFINED.format(r"cuda[A-Z]\w+"): _ONLY_DEVICE_CODE,
     r"UTF-16 \(.E\) byte order mark detected in '(.+)'": (

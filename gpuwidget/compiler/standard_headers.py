@@ -21,7 +21,7 @@ _BLOCK_PRIMITIVES = (
     "shuffle store"
 )
 # A kernel can use nothing in these, so they are empty, and a use is an error on its own line.
-_HOST_ONLY = "chrono fstream iomanip iostream random sstream string sys/time.h unistd.h vector"
+HOST_ONLY = "chrono fstream iomanip iostream random sstream string sys/time.h unistd.h vector"
 # Older releases of libcu++ have no <algorithm>.
 _ALGORITHM = """#include <utility>
 namespace std {
@@ -106,6 +106,6 @@ STANDARD_HEADERS: dict[str, str] = {
                 "warp/warp_scan",
             )
         ),
-        **dict.fromkeys(_HOST_ONLY.split(), ""),
+        **dict.fromkeys(HOST_ONLY.split(), ""),
     }.items()
 }

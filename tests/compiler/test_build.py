@@ -82,10 +82,10 @@ def test_builds_from_two_processes_agree_on_an_anonymous_namespace(run_script, c
     assert run_script(code).stdout.strip() == here
 
 
-@pytest.mark.needs_nvidia
-def test_the_usual_headers_compile_together_without_warnings():
+def test_the_usual_headers_compile_together_without_warnings(pytestconfig):
+    has_cub = pytestconfig.getoption("compiler") == "nvrtc"
     headers = [
-        *STANDARD_HEADERS,
+        *(name for name in STANDARD_HEADERS if has_cub or name != "cub/cub.cuh"),
         "gpuwidget/tensor_debug.cuh",
         "cuda_runtime.h",
         "cuda_fp16.h",

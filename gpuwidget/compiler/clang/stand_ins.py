@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from gpuwidget.compiler.standard_headers import STANDARD_HEADERS
+from gpuwidget.compiler.standard_headers import HOST_ONLY, STANDARD_HEADERS
 
 # All that a kernel can use of these is built in.
 _BUILT_IN = """
@@ -22,5 +22,7 @@ STAND_INS = {
         "namespace std {}\nnamespace cuda { namespace std { using namespace ::std; } }\n"
         for name in _IN_CUDA_STD.split()
     },
+    # The real ones take a second to read.
+    **dict.fromkeys(HOST_ONLY.split(), "namespace std {}\n"),
     "cuda.h": STANDARD_HEADERS["cuda.h"],
 }

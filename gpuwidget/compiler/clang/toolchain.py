@@ -20,7 +20,9 @@ _DIALECT = (
     *(f"--target={wheel.HOST}", "-nostdinc", "-std=c++17", "-fno-color-diagnostics"),
     # It tells a source that only its device code is wanted.
     "-D__CUDACC_RTC__",
-    *wheel.LIBCXX_MACROS,
+    # Without streams, whose headers are empty here.
+    *(macro.replace("LOCALIZATION=1", "LOCALIZATION=0") for macro in wheel.LIBCXX_MACROS),
+    *("-D_LIBCPP_REMOVE_TRANSITIVE_INCLUDES", "-ferror-limit=100"),
     *("-Wuninitialized", "-Wunused-variable", "-Wunused-but-set-variable"),
 )
 

@@ -103,6 +103,7 @@ def _small_floats(name, letter):
         *(f"__float2{name}_{end}(x)" for end in ROUNDINGS),
         *(f"__{name}2{kind}_{end}({a})" for kind, end in product(whole, ROUNDINGS)),
         *(f"__{kind}2{name}_{end}({whole[kind]})" for kind, end in product(whole, ROUNDINGS)),
+        *(f"__{name}2char_rz({a})", f"__{name}2uchar_rz({a})"),
         *(f"__double2{name}(X)", f"__ushort_as_{name}(u)", f"__floats2{name}2_rn(x, y)"),
         *(f"{a} {sign} {b}" for sign in signs),
         *(f"{pair} {sign} {other}" for sign in signs),

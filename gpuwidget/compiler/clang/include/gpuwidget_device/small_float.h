@@ -92,6 +92,12 @@ __GW_EACH_ROUNDING(__GW_INTEGER, uint, unsigned, 0u, ~0u, uint)
 __GW_EACH_ROUNDING(__GW_INTEGER, ll, long long, ~__LONG_LONG_MAX__, __LONG_LONG_MAX__, ll)
 __GW_EACH_ROUNDING(__GW_INTEGER, ull, unsigned long long, 0ull, ~0ull, ull)
 #undef __GW_INTEGER
+__GW_DEVICE signed char __GW_NAME(__, 2char_rz)(__GW_ONE x) {
+  return __gw::saturated<signed char>(__float2int_rz(x));
+}
+__GW_DEVICE unsigned char __GW_NAME(__, 2uchar_rz)(__GW_ONE x) {
+  return __gw::saturated<unsigned char>(__float2int_rz(x));
+}
 
 __GW_BOTH __GW_TWO __GW_NAME(make_, 2)(__GW_ONE x, __GW_ONE y) { return {x, y}; }
 __GW_BOTH __GW_TWO __GW_NAME(__halves2, 2)(__GW_ONE x, __GW_ONE y) { return {x, y}; }

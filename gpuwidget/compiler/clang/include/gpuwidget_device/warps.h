@@ -4,6 +4,10 @@
 __GW_DEVICE int __syncthreads_count(int vote) { return __nvvm_bar0_popc(vote); }
 __GW_DEVICE int __syncthreads_and(int vote) { return __nvvm_bar0_and(vote); }
 __GW_DEVICE int __syncthreads_or(int vote) { return __nvvm_bar0_or(vote); }
+__GW_DEVICE void __barrier_sync(unsigned barrier) { __nvvm_barrier_sync(barrier); }
+__GW_DEVICE void __barrier_sync_count(unsigned barrier, unsigned threads) {
+  __nvvm_barrier_sync_cnt(barrier, threads);
+}
 __GW_DEVICE void __syncwarp(unsigned mask = 0xFFFFFFFF) { __nvvm_bar_warp_sync(mask); }
 
 __GW_DEVICE unsigned __activemask() { return __nvvm_activemask(); }
