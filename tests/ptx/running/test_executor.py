@@ -110,7 +110,13 @@ def test_a_long_launch_uses_the_usable_cores(cores, monkeypatch):
     monkeypatch.setattr(executor, "usable_cores", lambda: cores)
     program = Program('KERNEL k() { for (volatile int i = 0; i < 20000; i++); printf("."); }')
     threads = set()
-    runner = ptx.Executor(lambda _: threads.add(threading.get_ident()))
+
+    def note(_):
+        threads.add(threading.get_ident())
+        # On a busy machine, the launch could end before a helper has had a turn.
+        time.sleep(0.01 * (len(threads) < min(cores, 2)))
+
+    runner = ptx.Executor(note)
     assert runner.run(program.prepare(300, 1))
     assert len(threads) == 1 if cores == 1 else 1 < len(threads) <= cores
 
