@@ -13,8 +13,11 @@ _WITHOUT_SYMBOL = re.compile(r'= distinct !DISubprogram\(name: ("[\w$]+"), (?!li
 _BODY = re.compile(r"^define .*?^\}", re.M | re.S)
 _SLOT = re.compile(r"^  (%[\w.]+) = alloca (.+?), align", re.M)
 _DECLARATION = re.compile(r"\s+#dbg_declare\(ptr (%[\w.]+), (!\d+),")
-_STORE = re.compile(r"  store (\w+) (.+), ptr (%[\w.]+), align \d+((?:, !dbg !\d+)?)")
-
+_IN_SLOT = r", ptr (%[\w.]+), align \d+((?:, !dbg !\d+)?)"
+_STORE = re.compile(rf"  store (\w+) (.+){_IN_SLOT}")
+_NAME = re.compile(r"%[\w.]+")
+_DIRECT_USE = re.compile(r"%[\w.]+ = alloca|#dbg_declare.*|, ptr %[\w.]+, align")
+_LOAD_OF_FLOAT = re.compile(rf"  (%[\w.]+) = load (float|double){_IN_SLOT}")
 # The constraint and the width of the register that holds each type.
 _REGISTERS = {
     **dict.fromkeys(("i8", "i16", "half", "bfloat"), ("h", 16)),
@@ -56,7 +59,8 @@ def with_variables_pinned(code: str) -> str:
     """Ready for the promotion of memory to registers, which would otherwise lose the variables.
 
     Each value of a scalar gets a register of its own, starting with one that nothing sets, and
-    arrays and structs stay in memory. Only the compiler's own temporaries then melt away.
+    arrays, structs and whatever has its address taken stay in memory. Only the compiler's own
+    temporaries then melt away.
     """
     nodes = dict(_NODE.findall(code))
     return _BODY.sub(lambda body: "\n".join(_pinned(body[0], nodes)), code)
@@ -65,23 +69,35 @@ def with_variables_pinned(code: str) -> str:
 def _pinned(body: str, nodes: dict[str, str]) -> Iterator[str]:
     types, lines = dict(_SLOT.findall(body)), body.split("\n")
     variables = {found[1] for found in map(_DECLARATION.match, lines) if found} & {*types}
+    addressed = {*_NAME.findall(_DIRECT_USE.sub("", body))}
+    scalars = {slot for slot in variables - addressed if types[slot] in _REGISTERS}
     names = (f"%pinned.{number}" for number in itertools.count())
     for line in lines:
-        if (store := _STORE.match(line)) and store[3] in variables and store[1] in _REGISTERS:
-            kind, value, slot, place = store.groups()
-            (letter, bits), copy = _REGISTERS[kind], next(names)
-            move = f'asm sideeffect "mov.b{bits} $0, $1;", "={letter},{letter}"({kind} {value})'
-            yield f"  {copy} = call {kind} {move}{place}"
+        if (store := _STORE.match(line)) and store[3] in scalars and store[1] in _REGISTERS:
+            (kind, value, slot, place), copy = store.groups(), next(names)
+            yield _move(kind, copy, value, place)
             yield f"  store {kind} {copy}, ptr {slot}{place}"
-            continue
-        yield line
+        elif (load := _LOAD_OF_FLOAT.match(line)) and load[3] in scalars:
+            # Or two lines would share one `a / b`, and the first be blamed for the second's NaN.
+            (value, kind, slot, place), copy = load.groups(), next(names)
+            yield f"  {copy} = load {kind}, ptr {slot}{place}"
+            yield _move(kind, value, copy, place)
+        else:
+            yield line
         if (declaration := _DECLARATION.match(line)) and (slot := declaration[1]) in variables:
-            if (kind := types[slot]) not in _REGISTERS:
+            if slot not in scalars:
                 yield f'  call void asm sideeffect "", "l"(ptr {slot})'
             elif ", arg: " not in nodes[declaration[2]]:
-                unset = next(names)
+                kind, unset = types[slot], next(names)
                 yield f'  {unset} = call {kind} asm sideeffect "", "={_REGISTERS[kind][0]}"()'
                 yield f"  store {kind} {unset}, ptr {slot}"
+
+
+def _move(kind: str, result: str, value: str, place: str) -> str:
+    """One that no pass can see through."""
+    letter, bits = _REGISTERS[kind]
+    text = f'"mov.b{bits} $0, $1;", "={letter},{letter}"'
+    return f"  {result} = call {kind} asm sideeffect {text}({kind} {value}){place}"
 
 
 def _field(node: str, name: str) -> str:
