@@ -1,11 +1,12 @@
 """What the virtual GPU does that a card cannot."""
 
 import threading
+from types import SimpleNamespace
 
 import pytest
 
 import gpuwidget as gw
-from gpuwidget.drivers.virtual import progress
+from gpuwidget.drivers.virtual import progress, reservations
 
 pytestmark = pytest.mark.virtual_only
 
@@ -74,3 +75,9 @@ def test_ctrl_c_stops_an_endless_kernel_and_the_device_goes_on(run_script):
 def test_a_fault_that_nobody_waited_for_is_reported_at_exit(run_script):
     result = run_script('gw.compile("__global__ void wild(int* p) { *p = 1; }").wild[1, 1](None)')
     assert "wild" in result.stderr
+
+
+def test_virtual_memory_management_is_refused_off_linux(monkeypatch):
+    monkeypatch.setattr(reservations, "sys", SimpleNamespace(platform="darwin"))
+    with pytest.raises(gw.CudaError, match="only on Linux"):
+        reservations.Reservation(None, reservations.GRANULE_BYTES)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import mmap
+import sys
 import weakref
 
 from gpuwidget import ptx
@@ -21,7 +22,7 @@ class Backing:
     def __init__(self, memory: DeviceMemory, nbytes: int) -> None:
         if memory.used_bytes + nbytes > memory.total_bytes:
             raise CudaError(Status.OUT_OF_MEMORY)
-        self.nbytes, self.address = nbytes, _map_pages(self, nbytes, mmap.MAP_SHARED)
+        self.nbytes, self.address = nbytes, _map_pages(self, nbytes, is_shared=True)
         memory.backings.add(self)
 
 
@@ -29,7 +30,7 @@ class Reservation:
     """Kernels may reach up to the end of its last mapping. A gap before that reads as zeros."""
 
     def __init__(self, space: ptx.AddressSpace, nbytes: int) -> None:
-        self.nbytes, self._address = nbytes, _map_pages(self, nbytes, mmap.MAP_PRIVATE)
+        self.nbytes, self._address = nbytes, _map_pages(self, nbytes, is_shared=False)
         self.pointer = space.map(self._address, nbytes, GRANULE_BYTES)
         self.mapped: dict[range, Backing] = {}
         self._space = space
@@ -63,7 +64,13 @@ class Reservation:
         self._space.resize(self.pointer, end - self.pointer)
 
 
-def _map_pages(owner: object, nbytes: int, sharing: int) -> int:
+def _map_pages(owner: object, nbytes: int, is_shared: bool) -> int:
+    if sys.platform != "linux":
+        raise CudaError(
+            Status.NOT_SUPPORTED,
+            "The virtual GPU has virtual memory management only on Linux. Use cudaMalloc here.",
+        )
+    sharing = mmap.MAP_SHARED if is_shared else mmap.MAP_PRIVATE
     size, flags = ctypes.c_size_t(nbytes), sharing | mmap.MAP_ANONYMOUS | _UNRESERVED
     address: int = libc().mmap(None, size, READ_WRITE, flags, -1, ctypes.c_long())
     if address == ctypes.c_void_p(-1).value:
