@@ -1,4 +1,4 @@
-"""Leave the host code out of a program, so that NVRTC takes its kernels.
+"""Leave the host code out of a program, so that the compiler takes its kernels.
 
 The compiler decides. Whatever it refuses is dropped, unless it is marked for the device or would be
 a mistake in any program.

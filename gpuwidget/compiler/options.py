@@ -1,4 +1,4 @@
-"""A user's options for NVRTC, which are often copied from an nvcc command."""
+"""A user's options for kernels, which are often copied from an nvcc command."""
 
 from __future__ import annotations
 

@@ -85,7 +85,7 @@ def _missing(expansion: Expansion) -> list[str]:
 
 
 def has_main(source: Source) -> bool:
-    """As far as NVRTC can tell, which lacks the macros of the host's compiler and libraries."""
+    """As far as can be told without the macros of the host's compiler and libraries."""
     code = OwnCode(dataclasses.replace(source, rewritten=_HOST_PASS + source.code))
     return defines_main([*tokens_of(code.declarations)])
 

@@ -24,7 +24,7 @@ def compile(
     *,
     instances: Iterable[str] = (),
 ) -> Module:
-    """Compile CUDA C++ with NVRTC. Its kernels become attributes of the result.
+    """Compile CUDA C++ with NVRTC or Clang. Its kernels become attributes of the result.
 
     Parameters
     ----------

@@ -41,7 +41,7 @@ _FRONT_END = (
 _FOR_DEBUGGING = (
     *("-O0", "-g", "-fstandalone-debug", "-ffp-contract=off"),
     # Only a front end that expects optimisation keeps the names of variables that nothing uses.
-    *for_front_end("-O1", "-disable-lifetime-markers", "-fno-inline"),
+    *for_front_end("-O1", "-disable-lifetime-markers", "-fno-inline", "-gkey-instructions"),
 )
 _DEBUG_PASSES = {"always-inline", "sroa", "globaldce"}
 _TO_PTX = ("-disable-llvm-passes", "-fno-dwarf-directory-asm", "-fno-verbose-asm", "-S")
@@ -88,7 +88,7 @@ def _optimised(code: str, architecture: str) -> str:
 
 
 def _promoted(code: str, architecture: str) -> str:
-    code = with_copies_in_pieces(code, VECTOR_BYTES)
+    code = llvm_ir.without_lines_for_implied_jumps(with_copies_in_pieces(code, VECTOR_BYTES))
     code = llvm_ir.with_linkage_names(llvm_ir.with_variables_pinned(code))
     others = _for_llvm(f"-opt-disable={','.join(sorted(_passes() - _DEBUG_PASSES))}")
     return with_copies_in_pieces(_from_ir(code, architecture, ["-O1", *others, "-emit-llvm"]), 1)

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 _NODE = re.compile(r"^(!\d+) = (?:distinct )?!DI\w+\((.*)\)$", re.M)
 _PLACE = re.compile(r"(?<=, !dbg )!\d+")
 _WITHOUT_SYMBOL = re.compile(r'= distinct !DISubprogram\(name: ("[\w$]+"), (?!linkageName)')
+_JUMP = re.compile(r"^(  br label %[\w.]+, !dbg )(!\d+)$", re.M)
 _BODY = re.compile(r"^define .*?^\}", re.M | re.S)
 _SLOT = re.compile(r"^  (%[\w.]+) = alloca (.+?), align", re.M)
 _DECLARATION = re.compile(r"\s+#dbg_declare\(ptr (%[\w.]+), (!\d+),")
@@ -48,6 +49,24 @@ def attributed_to_callers(code: str, is_listed: Callable[[str], bool]) -> str:
         return ("inlinedAt" in nodes[place[0]] and listed_place(place[0])) or place[0]
 
     return _PLACE.sub(move, code)
+
+
+def without_lines_for_implied_jumps(code: str) -> str:
+    """So that the end of an ``if`` is not taken for a ``return`` on the same line.
+
+    Clang's key instructions tell them apart: only a jump that was written belongs to an atom.
+    """
+    nodes, added = dict(_NODE.findall(code)), []
+    first = 1 + max(map(int, re.findall(r"^!(\d+) =", code, re.M)), default=0)
+
+    def move(jump: re.Match[str]) -> str:
+        if "atomGroup" in nodes[jump[2]]:
+            return jump[0]
+        node = f"!{first + len(added)}"
+        added.append(f"{node} = !DILocation(line: 0, scope: {_field(nodes[jump[2]], 'scope')})\n")
+        return jump[1] + node
+
+    return _JUMP.sub(move, code) + "".join(added)
 
 
 def with_linkage_names(code: str) -> str:
