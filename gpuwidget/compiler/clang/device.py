@@ -30,7 +30,9 @@ def for_front_end(*flags: str) -> list[str]:
 LANGUAGE = ("-x", "cuda", "-nocudainc", "-nocudalib", f"--cuda-path={HEADERS}")
 LENIENCE = (
     *("-Wno-error=c++11-narrowing", "-Wno-register", "-Wno-error=return-mismatch"),
-    *("-Wno-cuda-compat", "-Wno-pass-failed", "-fno-strict-aliasing"),
+    *("-Wno-cuda-compat", "-Wno-pass-failed", "-fno-strict-aliasing", "-fno-strict-return"),
+    # A shuffle is often given a variable that only the source lane has set.
+    *for_front_end("-no-enable-noundef-analysis"),
 )
 """What NVIDIA's compilers let through, and CUDA code therefore does."""
 
