@@ -77,7 +77,7 @@ _CLANG = {
     r"reference to __host__ function '(\w+)": _MARK_FUNCTION,
     rf"(?:matching constructor|overloaded '|invalid operands).*{_IS_THE_HOSTS}": MARK_MEMBER,
     r"reference to __host__ variable": _NVRTC["host variables are not allowed in JIT mode"],
-    UNDEFINED.format(r"cuda[A-Z]\w+"): _ONLY_DEVICE_CODE,
+    r"undeclared identifier '?cuda[A-Z]": _ONLY_DEVICE_CODE,
     r"UTF-16 \(.E\) byte order mark detected in '(.+)'": (
         r"\1 starts with a byte-order mark of UTF-16, which Clang cannot read. Save it as UTF-8."
     ),

@@ -76,7 +76,8 @@ def compile_device(
     """
     level = _FOR_DEBUGGING if debug else ("-O3", "-gline-tables-only")
     code, log = wheel.run([*device_flags(architecture), *level, *arguments, *_FRONT_END])
-    code = (_promoted if debug else _optimised)(with_types_alignments(code), architecture)
+    code = llvm_ir.with_static_variables_kept(with_types_alignments(code))
+    code = (_promoted if debug else _optimised)(code, architecture)
     # The inspector's advice reads the arithmetic, in which `i < 4` must not become `i <= 3`.
     effort = ["-O0", *_for_llvm("-combiner-disabled")] if debug else ["-O3"]
     code = llvm_ir.attributed_to_callers(code, is_listed)

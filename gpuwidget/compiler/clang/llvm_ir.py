@@ -11,6 +11,10 @@ _NODE = re.compile(r"^(!\d+) = (?:distinct )?!DI\w+\((.*)\)$", re.M)
 _PLACE = re.compile(r"(?<=, !dbg )!\d+")
 _WITHOUT_SYMBOL = re.compile(r'= distinct !DISubprogram\(name: ("[\w$]+"), (?!linkageName)')
 _JUMP = re.compile(r"^(  br label %[\w.]+, !dbg )(!\d+)$", re.M)
+# Not a function's own, and not threadIdx and its like.
+_STATIC = re.compile(
+    r"^(@_Z[LN]\w+) = internal (addrspace\([14]\)) (?=global|constant (?!%struct\.__))", re.M
+)
 _BODY = re.compile(r"^define .*?^\}", re.M | re.S)
 _SLOT = re.compile(r"^  (%[\w.]+) = alloca (.+?), align", re.M)
 _DECLARATION = re.compile(r"\s+#dbg_declare\(ptr (%[\w.]+), (!\d+),")
@@ -67,6 +71,18 @@ def without_lines_for_implied_jumps(code: str) -> str:
         return jump[1] + node
 
     return _JUMP.sub(move, code) + "".join(added)
+
+
+def with_static_variables_kept(code: str) -> str:
+    """The host may read and write them, though nothing in the source says so."""
+    kept = [
+        f"ptr addrspacecast (ptr {space} {name} to ptr)" for name, space in _STATIC.findall(code)
+    ]
+    if not kept:
+        return code
+    code = _STATIC.sub(r"\g<0>externally_initialized ", code)
+    used = f'[{len(kept)} x ptr] [{", ".join(kept)}], section "llvm.metadata"'
+    return f"{code}\n@gpuwidget.kept = appending global {used}\n"
 
 
 def with_linkage_names(code: str) -> str:

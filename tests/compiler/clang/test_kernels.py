@@ -69,6 +69,15 @@ def test_nvrtcs_options_are_translated():
     assert arithmetic("--use_fast_math") == {"fma", "ftz", "sin.approx"}
 
 
+def test_the_host_reaches_static_variables_and_a_macro_may_have_any_name():
+    source = """static __constant__ int factor = 1; namespace { __device__ int product; }
+    __global__ void k() { product = factor * B * T; }"""
+    module = gw.compile(source, "-DB=2 -DT=3")
+    module.factor = np.int32(7)
+    module.k[1, 1]()
+    assert module.product.item() == 42
+
+
 def test_maths_agrees_with_pythons():
     source = """#include <cmath>
     __global__ void k(const double* in, double* out) {

@@ -91,8 +91,7 @@ CASES = {
         np.where(T > 7, T + 3, 2),
     ),
     "rotations and overflow": (
-        "int n;"
-        "out[t] = __builtin_rotateleft32(t, 31) + __builtin_add_overflow(t, 2147483640, &n);",
+        "int n;out[t] = __builtin_rotateleft32(t, 31) + __builtin_add_overflow(t, 2147483640, &n);",
         (T // 2 + (T % 2 << 31) + (T > 7)).astype(np.int32),
     ),
 }
