@@ -30,7 +30,9 @@ def for_front_end(*flags: str) -> list[str]:
 LANGUAGE = ("-x", "cuda", "-nocudainc", "-nocudalib", f"--cuda-path={HEADERS}")
 LENIENCE = (
     *("-Wno-error=c++11-narrowing", "-Wno-register", "-Wno-error=return-mismatch"),
-    *("-Wno-cuda-compat", "-Wno-pass-failed", "-fno-strict-aliasing"),
+    *("-Wno-cuda-compat", "-Wno-pass-failed", "-fno-strict-aliasing", "-fno-strict-return"),
+    # A shuffle is often given a variable that only the source lane has set.
+    *for_front_end("-no-enable-noundef-analysis"),
 )
 """What NVIDIA's compilers let through, and CUDA code therefore does."""
 
@@ -41,7 +43,7 @@ _FRONT_END = (
 _FOR_DEBUGGING = (
     *("-O0", "-g", "-fstandalone-debug", "-ffp-contract=off"),
     # Only a front end that expects optimisation keeps the names of variables that nothing uses.
-    *for_front_end("-O1", "-disable-lifetime-markers", "-fno-inline"),
+    *for_front_end("-O1", "-disable-lifetime-markers", "-fno-inline", "-gkey-instructions"),
 )
 _DEBUG_PASSES = {"always-inline", "sroa", "globaldce"}
 _TO_PTX = ("-disable-llvm-passes", "-fno-dwarf-directory-asm", "-fno-verbose-asm", "-S")
@@ -74,7 +76,8 @@ def compile_device(
     """
     level = _FOR_DEBUGGING if debug else ("-O3", "-gline-tables-only")
     code, log = wheel.run([*device_flags(architecture), *level, *arguments, *_FRONT_END])
-    code = (_promoted if debug else _optimised)(with_types_alignments(code), architecture)
+    code = llvm_ir.with_static_variables_kept(with_types_alignments(code))
+    code = (_promoted if debug else _optimised)(code, architecture)
     # The inspector's advice reads the arithmetic, in which `i < 4` must not become `i <= 3`.
     effort = ["-O0", *_for_llvm("-combiner-disabled")] if debug else ["-O3"]
     code = llvm_ir.attributed_to_callers(code, is_listed)
@@ -88,7 +91,7 @@ def _optimised(code: str, architecture: str) -> str:
 
 
 def _promoted(code: str, architecture: str) -> str:
-    code = with_copies_in_pieces(code, VECTOR_BYTES)
+    code = llvm_ir.without_lines_for_implied_jumps(with_copies_in_pieces(code, VECTOR_BYTES))
     code = llvm_ir.with_linkage_names(llvm_ir.with_variables_pinned(code))
     others = _for_llvm(f"-opt-disable={','.join(sorted(_passes() - _DEBUG_PASSES))}")
     return with_copies_in_pieces(_from_ir(code, architecture, ["-O1", *others, "-emit-llvm"]), 1)
