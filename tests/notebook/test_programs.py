@@ -125,7 +125,8 @@ def test_a_main_that_only_the_hosts_compiler_sees(run):
 
 def test_an_error_is_on_the_cells_line_with_no_traceback(execute):
     error = execute("\n%%cuda\nint main() {\n  return missing;\n}").error
-    assert 'cell.cu(4): error: identifier "missing" is undefined' in error
+    causes = 'identifier "missing" is undefined', "use of undeclared identifier 'missing'"
+    assert any(f"cell.cu(4): error: {cause}" in error for cause in causes)
     assert "Traceback" not in error
 
 
@@ -205,6 +206,7 @@ def test_endless_output_is_cut_with_a_note_while_it_runs(kernel):
     assert interrupt(kernel) == (["The program was interrupted."], "130")
 
 
+@pytest.mark.needs_nvidia
 def test_stopping_a_build_gives_one_line(kernel, tmp_path):
     compiler = tmp_path / "g++"
     compiler.write_text(f"#!/bin/sh\ntouch {tmp_path}/started\nsleep 100")

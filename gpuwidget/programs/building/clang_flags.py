@@ -83,6 +83,7 @@ def _add_hosts(flags: Flags, words: list[str]) -> None:
     for word in rest:
         if word.startswith("-fopenmp"):
             flags.asks_for_openmp = True
+            flags.shared.append("-D_OPENMP=201511")
         elif word.startswith("-std="):
             _set_dialect(flags, word.removeprefix("-std="))
         elif word.startswith(("-Wl,", "-l", "-L")) or word == "-rdynamic":

@@ -21,7 +21,9 @@ def flags_for(line):
         ("-Xlinker -rpath,here", Flags(linker=["-Wl,-rpath,here"])),
         (
             "-Xcompiler -Wall,-march=native,-fopenmp,-fPIC",
-            Flags(shared=["-Wall"], host=["-march=native"], asks_for_openmp=True),
+            Flags(
+                shared=["-Wall", "-D_OPENMP=201511"], host=["-march=native"], asks_for_openmp=True
+            ),
         ),
     ],
 )
