@@ -60,7 +60,7 @@ class Variables:
                 memory = np.zeros(variable.nbytes, np.uint8)
                 if name in self.homes:
                     lent = (ctypes.c_char * memory.size).from_address(self.homes[name])
-                    memory = np.frombuffer(lent, np.uint8)
+                    memory = np.frombuffer(memoryview(lent), np.uint8)
                     memory[:] = 0
                 # It is placed before it is filled, since it may hold its own address.
                 self._placed[name] = Placement(
