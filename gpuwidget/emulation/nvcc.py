@@ -1,4 +1,4 @@
-"""``nvcc`` for the virtual GPU: the real one with options that make its output run there, or Clang."""
+"""``nvcc`` for the virtual GPU: Clang, or the real one with options that suit it."""
 
 from __future__ import annotations
 

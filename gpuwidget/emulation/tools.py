@@ -25,6 +25,10 @@ _MODULES = {"nvcc": "nvcc", "nvidia-smi": "nvidia_smi"}
 
 def environment() -> dict[str, str]:
     """The variables to set."""
+    if sys.platform != "linux":
+        raise CompileError(
+            "A shell with nvcc and nvidia-smi needs Linux or WSL. Here, use gpuwidget run."
+        )
     private = Path(tempfile.mkdtemp(prefix="gpuwidget-cuda-"))
     atexit.register(_remove, private, os.getpid())
     variables = {parent.VARIABLE: parent.serve(private), "GPUWIDGET_BACKEND": "virtual"}

@@ -32,7 +32,7 @@ WITH_THE_LIBRARY = """
 #include <cublas_v2.h>
 #include <omp.h>
 using namespace std;
-__global__ void f(float* x) { x[threadIdx.x] = std::pow(x[threadIdx.x], 2) + max(1, 2) + abs(-1.f); }
+__global__ void f(float* x) { x[threadIdx.x] = std::pow(x[threadIdx.x], 2) + max(1.f, abs(-3.f)); }
 int main() {
   vector<float> numbers(4, 3), few(2);
   float *x, two = 1 / rsqrtf(4);
@@ -217,5 +217,7 @@ def test_a_program_and_the_runtime_link_for_another_system(tmp_path, target, mar
     assert mark in program.binary[:256]
     assert mark in program.libraries["cudart"].read_bytes()[:256]
     binary = read_binary(program.binary, program.objects)
+    if target.system == "darwin":
+        assert b"_malloc" in binary._defined, "The bridge would not see the heap."
     places = (binary.places(address) for address in range(start, start + 0x8000, 4))
     assert {(SOURCE, line) for line in LINES.values()} <= {x for each in places for x in each}

@@ -2,6 +2,9 @@
 // hidden, so it takes the calls of the program and of its C++ library, and of nothing else.
 #ifdef _WIN32
 #define OWN
+#elif defined __APPLE__
+// There, the system's library would win over a weak name.
+#define OWN __attribute__((visibility("hidden")))
 #else
 #define OWN __attribute__((weak, visibility("hidden")))
 #endif

@@ -116,7 +116,7 @@ class ClangBuild(Build):
             [partial(self._list_inputs, unit) for unit in units]
             + [partial(self._expand_for_device, unit) for unit in cuda]
         )
-        rules = [path for path in self._scratch.glob("unit*.*all")]
+        rules = self._scratch.glob("unit*.*all")
         self._read = (
             inputs.digests(path for rule in rules for path in inputs.read_rule(rule)) | named
         )
@@ -134,7 +134,7 @@ class ClangBuild(Build):
 
     def join_chevrons(self, paths: Iterable[str]) -> None:
         """From now on, Clang reads a mended copy of each of these files that needs one."""
-        replacements = []
+        replacements: list[str] = []
         for path in filter(self._is_users, {str(Path(each).absolute()) for each in paths}):
             with contextlib.suppress(OSError):
                 if (mended := chevrons.joined(text := Path(path).read_bytes())) != text:

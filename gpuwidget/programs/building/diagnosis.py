@@ -105,7 +105,7 @@ _CLANGS_WORDS = {
     r"no template named '(texture|surface)'": r'"\1" is not a template',
     r"no member named '(\w+)' in '(?:\w+ )*cudaDeviceProp'": r'cudaDeviceProp" has no member "\1"',
     r"no matching function for call to '(cudaMem(?:PrefetchAsync|Advise))'": r'"\1"',
-    r"no matching function for call to 'cudaGraph(?:AddDependencies|GetEdges)'": "cudaGraphEdgeData",
+    r"function for call to 'cudaGraph(?:AddDependencies|GetEdges)'": "cudaGraphEdgeData",
     r"(?:__host__ function|function for call to) 'cudaDeviceSynchronize'": (
         '"cudaDeviceSynchronize" is undefined in device'
     ),

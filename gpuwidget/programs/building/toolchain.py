@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import atexit
 import contextlib
+import functools
 import hashlib
 import importlib.util
 import os
@@ -109,7 +111,10 @@ class ClangToolchain(Toolchain):
         """Where Zig keeps the C and C++ libraries, which it builds when they are first linked."""
         # Two copies of Zig in one folder would each build again what the other had built.
         name = hashlib.sha256(repr((self.program, self.version)).encode()).hexdigest()[:16]
-        return cache_directory().absolute() / "zig" / name
+        folder = cache_directory().absolute() / "zig" / name
+        with contextlib.suppress(OSError):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return folder if os.access(folder, os.W_OK) else _spare_folder()
 
     def linking(self, is_cpp: bool) -> list[str]:
         """The start of a command. Without -g, Zig would strip what it links."""
@@ -119,6 +124,12 @@ class ClangToolchain(Toolchain):
         # The system's headers are not those of the libraries that Zig links.
         kept = {k: v for k, v in super()._environment(scratch).items() if k not in _ENVIRONMENT}
         return kept | {"ZIG_GLOBAL_CACHE_DIR": str(self.cache), "ZIG_LOCAL_CACHE_DIR": str(scratch)}
+
+
+@functools.cache
+def _spare_folder() -> Path:
+    atexit.register(shutil.rmtree, folder := tempfile.mkdtemp(prefix="gpuwidget-"), True)
+    return Path(folder)
 
 
 def end_group(leader: subprocess.Popen[bytes]) -> None:
