@@ -62,7 +62,8 @@ test-numba:
 
 # With Clang, and none of NVIDIA's packages. Of the random kernels it takes 1,000.
 CLANG_PARTS := classics cli compiler cuda debugger drivers exercises inspector kernels paddle ptx
-CLANG_PARTS += tensordebug tensors notebook/lessons
+CLANG_PARTS += tensordebug tensors notebook/lessons notebook/test_programs.py programs
+CLANG_PARTS += libraries/numerics/test_programs.py
 RANDOM_KERNELS = tests/ptx/differential/test_against_host.py::test_ten_thousand
 WITH_CLANG = PATH="$(CURDIR)/.venv-clang/bin:$$PATH" pytest --compiler clang --numprocesses auto
 test-clang: setup
@@ -71,6 +72,7 @@ test-clang: setup
 	.venv-clang/bin/pip install --quiet --no-deps --requirement .venv-clang/requirements.txt
 	.venv-clang/bin/pip install --quiet --no-deps --no-build-isolation --editable .
 	$(WITH_CLANG) --dist loadfile $(CLANG_PARTS:%=tests/%) $(PYTEST_FLAGS)
+	$(WITH_CLANG) --dist loadfile -m release tests/programs $(PYTEST_FLAGS)
 	$(WITH_CLANG) -m release $(foreach seed,$(shell seq 1000 50 1950),"$(RANDOM_KERNELS)[$(seed)]") \
 		$(PYTEST_FLAGS)
 
