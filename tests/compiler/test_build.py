@@ -136,3 +136,12 @@ def test_readers_never_see_half_an_entry(cache):
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(churn, range(4)))
+
+
+@pytest.mark.virtual_only
+def test_dot_products_build_for_the_inspector_too():
+    source = """__global__ void k(int* x) {
+      *x = __dp4a(make_char4(1, -2, 3, 4), make_char4(5, 6, 7, 8), 9) + __dp2a_hi(3u, 0x50000u, 1u);
+    }"""
+    report = gw.compile(source).k.inspect[1, 1](x := gw.zeros(1, dtype="int32"))
+    assert (x.item(), report.findings) == (55 + 16, [])

@@ -43,3 +43,24 @@ typedef unsigned short ushort;
 #define LLONG_MIN (-LLONG_MAX - 1LL)
 #define LLONG_MAX 0x7FFFFFFFFFFFFFFFLL
 #define ULLONG_MAX 0xFFFFFFFFFFFFFFFFULL
+
+// NVRTC 13.5 fails on its own dot products in a debug build, which every module needs.
+#if defined(__CUDACC_DEBUG__) && __CUDA_ARCH__ >= 610
+#define __GW_DOT(name, instruction, T, Left, Right)                                 \
+  inline __device__ T __gpuwidget_##name(T a, T b, T c) {                           \
+    asm(instruction " %0, %1, %2, %0;" : "+r"(c) : "r"(a), "r"(b));                 \
+    return c;                                                                       \
+  }                                                                                 \
+  inline __device__ T __gpuwidget_##name(Left a, Right b, T c) {                    \
+    return __gpuwidget_##name(*(T*)&a, *(T*)&b, c);                                 \
+  }
+#define __GW_DOTS(name, instruction, Left)                                          \
+  __GW_DOT(name, instruction ".s32.s32", int, Left, char4)                          \
+  __GW_DOT(name, instruction ".u32.u32", unsigned, u##Left, uchar4)
+__GW_DOTS(dp4a, "dp4a", char4)
+__GW_DOTS(dp2a_lo, "dp2a.lo", short2)
+__GW_DOTS(dp2a_hi, "dp2a.hi", short2)
+#define __dp4a __gpuwidget_dp4a
+#define __dp2a_lo __gpuwidget_dp2a_lo
+#define __dp2a_hi __gpuwidget_dp2a_hi
+#endif
