@@ -7,6 +7,7 @@ from pathlib import Path
 
 from gpuwidget.compiler.clang import device
 from gpuwidget.compiler.clang.stand_ins import STAND_INS
+from gpuwidget.compiler.standard_headers import HOST_ONLY
 from gpuwidget.libraries import own_api
 from gpuwidget.libraries.api import GENERATED_CALLS, Api
 
@@ -22,7 +23,8 @@ def write(folder: Path, api: Api) -> None:
     shutil.copytree(own_api.HEADERS, folder, copy_function=shutil.copyfile)
     renames = (f"#pragma redefine_extname {name} {name}_ptds\n" for name in api.symbols)
     texts = {
-        **STAND_INS,
+        # A kernel does without the host's own headers, and a program has the real ones.
+        **{name: text for name, text in STAND_INS.items() if name not in HOST_ONLY.split()},
         "gpuwidget/per_thread.h": "".join(["#pragma once\n", *renames]),
         _VECTORS.relative_to(device.HEADERS).as_posix(): _VECTORS.read_text("utf-8"),
     }
