@@ -125,7 +125,7 @@ def test_the_build_reads_no_file_of_nvidias_or_of_the_systems(program):
 
 def test_only_the_mistake_is_an_error_beside_the_cpp_library():
     source = "#include <iostream>\nint main() {\n  std::cout << 1;\n  return missing;\n}"
-    assert refusal(source).lines == (4,)
+    assert refusal(source, "-DT=float", "-DN=4").lines == (4,)
 
 
 def test_a_missing_header_is_named_with_the_way_to_get_it():

@@ -32,7 +32,12 @@ __GW_FOR_HOST(normcdf, erfc(-x * M_SQRT1_2) / 2)
 #undef CUDA_API_PER_THREAD_DEFAULT_STREAM
 #endif
 #include <cuda_runtime.h>
+
+// A command may define it, as with -DT=float.
+#pragma push_macro("T")
+#undef T
 #include <gpuwidget_device/launches.h>
+#pragma pop_macro("T")
 
 extern "C" {
 unsigned __cudaPushCallConfiguration(dim3, dim3, size_t = 0, cudaStream_t = 0);
