@@ -62,19 +62,20 @@ def test_a_program_gets_its_parts_and_arguments_and_changes_no_file(course, tmp_
     assert (course / "week 1/data.txt").read_text() == "kept"
 
 
+@pytest.mark.needs_nvidia
 def test_the_table_gives_each_outcome_with_its_cause(course, capsys):
     assert main(["course", str(course), "--only", "week2/*", "--only", "*raises.py"]) == 1
     head, blank, network, raises, _, total = capsys.readouterr().out.splitlines()
     assert head.split() == ["Program", "Outcome", "Seconds", "Cause"]
     assert "not built" in blank
-    causes = ":1:14: error: 'FIXME' undeclared", "(1): error: use of undeclared identifier 'FIXME'"
-    assert any(f"week2/blank.c{cause}" in blank for cause in causes)
+    assert "week2/blank.c:1:14: error: 'FIXME' undeclared" in blank
     assert "refused" in network
     assert network.endswith("Of NCCL: ncclGroupStart")
     assert raises.endswith("Status 1. ValueError: no ?[2J data")
     assert total == "0 of 3 ran, 1 not built, 1 refused, 1 failed."
 
 
+@pytest.mark.needs_nvidia
 def test_an_endless_program_is_stopped(course, capsys):
     assert main(["course", str(course), "--only", "*endless*", "--timeout", "0.5", "--json"]) == 1
     row = json.loads(capsys.readouterr().out)
