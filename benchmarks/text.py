@@ -6,6 +6,7 @@ Times are CPU times, so other work on the machine matters little. Exits with 1 o
 """
 
 import argparse
+import math
 import re
 import subprocess
 import sys
@@ -15,10 +16,12 @@ from pathlib import Path
 
 import numpy as np
 
-from gpuwidget.tensordebug.text import format_tensor, parse_tensor
+from gpuwidget.tensordebug.text import format_tensor, parse_log, parse_tensor
+from gpuwidget.tensordebug.text.scanner import Scanner
 
 SHAPES = [(1_000_000,), (1000, 1000), (100, 100, 100), (250_000, 4)]
 FORMAT_RATIO, PARSE_RATIO, LOG_MEGABYTES, GROWTH = 5, 4, 200, 13
+RECORDS, CLEAN_RATIO = 1000, 8
 
 READ_LOG = """
 import resource, sys, time
@@ -67,10 +70,14 @@ def measure_speed():
     return met
 
 
+def small_records():
+    arrays = np.random.default_rng(0).standard_normal((RECORDS, 4, 4), np.float32)
+    return "".join(f"step {i}\n{format_tensor(array, 'x')}" for i, array in enumerate(arrays))
+
+
 def read_log_of(megabytes):
     """Seconds and peak megabytes for a fresh process to read a log of 4 by 4 records."""
-    arrays = np.random.default_rng(0).standard_normal((1000, 4, 4), np.float32)
-    text = "".join(f"step {i}\n{format_tensor(array, 'x')}" for i, array in enumerate(arrays))
+    text = small_records()
     repeats = -(-megabytes * 10**6 // len(text))
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "big.log")
@@ -78,9 +85,24 @@ def read_log_of(megabytes):
             file.writelines(text for _ in range(repeats))
         output = subprocess.check_output([sys.executable, "-c", READ_LOG, path])
     count, seconds, peak_bytes = map(float, output.split())
-    assert count == repeats * len(arrays)
+    assert count == repeats * RECORDS
     print(f"{megabytes} MB, {count:,.0f} records: {seconds:.1f} s, peak {peak_bytes / 1e6:.0f} MB")
     return seconds, peak_bytes / 1e6
+
+
+def compare_with_line_by_line():
+    text, seconds = small_records() * 30, {}
+    for _ in range(3):
+        for is_on in (False, True):
+            Scanner.reads_clean_runs, start = is_on, time.process_time()
+            assert sum(1 for _ in parse_log(text, errors="raise")) == 30 * RECORDS
+            seconds[is_on] = min(seconds.get(is_on, math.inf), time.process_time() - start)
+    ratio = seconds[False] / seconds[True]
+    print(
+        f"small records: {len(text) / 1e6 / seconds[True]:.0f} MB a second, {ratio:.1f} times "
+        f"reading line by line (target {CLEAN_RATIO})"
+    )
+    return ratio >= CLEAN_RATIO
 
 
 def measure_log(megabytes):
@@ -95,4 +117,5 @@ if __name__ == "__main__":
     parser.add_argument("--log-megabytes", type=int, default=1000, help="at least 10")
     # Logs first: a child's peak memory starts from its parent's.
     results = [measure_log(parser.parse_args().log_megabytes), measure_speed()]
+    results.append(compare_with_line_by_line())
     sys.exit(0 if all(results) else 1)

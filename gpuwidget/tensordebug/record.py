@@ -100,6 +100,13 @@ FACTS = tuple(each.name for each in fields(Record) if each.init)[1:]
 facts_of = attrgetter(*FACTS)
 
 
+def parsed_record(array: NDArray[Any], name: str | None, line: int, ordinal: int | None) -> Record:
+    """Several times as quick as the constructor, since the other fields stay the class's own."""
+    record = object.__new__(Record)
+    vars(record).update(_values=array, name=name, line=line, ordinal=ordinal)
+    return record
+
+
 def fill_in(record: Record, **values: object) -> None:
     """Set fields in place, for the log that keeps the record: others may hold it already."""
     for name, value in values.items():

@@ -39,16 +39,17 @@ class Fragments:
     def mend(self, block: str) -> str:
         if ":" not in block:
             return block
-        lines = block.split("\n")
-        longest = max(map(len, lines))
-        if longest > _CONTAINER_LENGTH:
-            block = "\n".join(lines := list(map(_without_inner_stamps, lines)))
+        # A look at every so many characters rules out a long line, at no cost.
+        starts = range(0, len(block) - _SRUN_LENGTH // 2, _SRUN_LENGTH // 2)
+        has_long_line = any(block.find("\n", at, at + _SRUN_LENGTH // 2) < 0 for at in starts)
+        if has_long_line:
+            block = "\n".join(map(_without_inner_stamps, block.split("\n")))
         if (
             self._waiting
             or any(sign in block for sign in _SIGNS)
-            or (longest > _SRUN_LENGTH and _SRUN_PART.search("\n" + block))
+            or (has_long_line and _SRUN_PART.search("\n" + block))
         ):
-            return "\n".join(map(self._mend_line, lines))
+            return "\n".join(map(self._mend_line, block.split("\n")))
         return block
 
     def _mend_line(self, line: str) -> str:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections import deque
 
+from gpuwidget.tensordebug.record import parsed_record
+from gpuwidget.tensordebug.text.clean_runs import read_clean_run
 from gpuwidget.tensordebug.text.counters import Counters
 from gpuwidget.tensordebug.text.gaps import advice_for, is_omission
 from gpuwidget.tensordebug.text.headers import DTYPE, FIELD, FIELDS, SHAPE, STAGES, may_have_header
@@ -26,6 +28,9 @@ _BULK_LENGTH = 4096
 
 class Scanner:
     """Sorts lines by their prefix. What they amount to appears in the outbox."""
+
+    reads_clean_runs = True
+    """The tests turn this off, to compare with reading line by line."""
 
     def __init__(self, outbox: Outbox) -> None:
         self._outbox = outbox
@@ -55,6 +60,7 @@ class Scanner:
             self._end_line()
         end = block.rfind("\n") + 1
         has_header = may_have_header(block)
+        may_be_clean = has_header and self.reads_clean_runs and "\r" not in block
         while start < end:
             # Up to the next header there are only rows and other output.
             tag = block.find(TAG, start, end) if has_header else -1
@@ -62,7 +68,9 @@ class Scanner:
             if stop > start:
                 self._scan_plain_lines(block[start:stop])
                 start = stop
-            if tag >= 0:
+            if tag >= 0 and may_be_clean and not self._sources:
+                may_be_clean, start = False, end - len(self._take_clean_run(block[start:end]))
+            elif tag >= 0:
                 stop = block.index("\n", tag)
                 self._scan_line(block[start:stop])
                 start = stop + 1
@@ -81,6 +89,17 @@ class Scanner:
         self._sources.clear()
         self._begun.clear()
         self._lead = None
+
+    def _take_clean_run(self, text: str) -> str:
+        """Gives the text that is left."""
+        if (run := read_clean_run(text, self._line)) is None:
+            return text
+        count, send = self._outbox.count, self._outbox.send
+        for array, name, line in run.records:
+            send(parsed_record(array, name, line, count(name, None)))
+        self._line = run.next_line
+        self._prove(())
+        return run.rest
 
     def _scan_plain_lines(self, text: str) -> None:
         if not self._sources:
