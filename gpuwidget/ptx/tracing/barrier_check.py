@@ -10,13 +10,18 @@ from gpuwidget.ptx.native.ir import LANES
 from gpuwidget.ptx.tracing.observations import Tallies
 from gpuwidget.ptx.tracing.records import BlockState, Problem, Trace, WarpState
 
+_WARP = np.dtype(WarpState)
+
 
 def check_barrier(trace: Trace, tallies: Tallies) -> None:
     block, threads = BlockState.from_address(trace.block), trace.threads
     first = block.number - 1 << trace.thread_bits
-    warps = np.ctypeslib.as_array(
-        (WarpState * -(-threads // LANES)).from_address(trace.block + ctypes.sizeof(BlockState))
+    if not block.is_split and block.arrivals + block.excused >= threads:
+        return
+    states = (WarpState * -(-threads // LANES)).from_address(
+        trace.block + ctypes.sizeof(BlockState)
     )
+    warps = np.frombuffer(memoryview(states).cast("B"), _WARP)
     arrived, excused = (
         np.unpackbits(warps[name].copy().view(np.uint8), bitorder="little")[:threads] == 1
         for name in ("arrived", "excused")

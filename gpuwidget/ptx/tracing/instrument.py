@@ -195,7 +195,11 @@ class Instrumented:
         if instruction in self._uses.waits and not instruction.observes_others:
             # Otherwise the thread that is to set the flag would never get a turn.
             modifiers.append("volatile")
-        operands = (Address(target) if item is address else item for item in instruction.operands)
+        place, origin = Address(target), self._origins.of(address.base).origin
+        if origin and origin.space == "shared":
+            # The engine then looks there first. A refused lane's address wraps back to its own.
+            place, modifiers = Address(target, -SHARED_WINDOW), [*modifiers, "shared"]
+        operands = (place if item is address else item for item in instruction.operands)
         self._emit(".".join([opcode, *modifiers]), *operands)
         self._sight(instruction, Address(target))
 

@@ -23,6 +23,8 @@ CLOCK_ENTRIES = 512
 LOCATION_BITS = 10
 ASYNC_GROUPS = 16
 
+QUIET_READS = 1 << 14
+
 SAMPLED_BLOCKS = 4
 FILMS = 32
 FILM_STEPS = 96
@@ -133,6 +135,7 @@ class Trace(ctypes.Structure):
         *words("sites site_count tallies traffic segments films film_count"),
         *words("regions blocks block_bytes locations zeros dump"),
         *words("resident block warp warp_index time bad_accesses"),
+        *words("may_put_off is_quiet quiet_reads quiet_count"),
         *words("sighted ledger validity"),
     )
 
@@ -140,7 +143,7 @@ class Trace(ctypes.Structure):
 class SiteRecord(ctypes.Structure):
     _fields_ = (
         *words("nbytes action has_bounds start size"),
-        *words("is_strong is_scoped observes is_opaque is_async is_texel is_counted"),
+        *words("is_strong is_scoped observes is_opaque is_async is_texel is_counted is_shared"),
     )
 
 
@@ -148,7 +151,7 @@ class RegionRecord(ctypes.Structure):
     """It answers for ``span`` addresses from ``low``. Of those, ``size`` from ``start`` exist."""
 
     _fields_ = (
-        *words("number space low span start size host shift must_copy pages"),
+        *words("number space low span start size host shift must_copy pages coarsest_cell"),
         *words("bits tags carries is_doubtful was_doubted"),
         *words("touched lowest highest"),
         *words("last_sites", 3),
@@ -163,6 +166,12 @@ class Cell(ctypes.Structure):
         ("value", ctypes.c_uint32),
         *((name, ctypes.c_uint8) for name in ("writes", "reads", "is_repeated", "is_pending")),
     )
+
+
+class QuietRead(ctypes.Structure):
+    """A warp's read of shared memory that its cells have not been told of."""
+
+    _fields_ = (*halves("offsets", LANES), *halves("site mask time warp"))
 
 
 class BlockState(ctypes.Structure):

@@ -24,7 +24,7 @@ from gpuwidget.ptx.tracing.native import runtime
 from gpuwidget.ptx.tracing.native.clocks import CLOCK_BYTES
 from gpuwidget.ptx.tracing.observations import Observation, Tallies
 from gpuwidget.ptx.tracing.probes import HIDDEN_BYTES
-from gpuwidget.ptx.tracing.records import BlockState, Problem, Request, WarpState
+from gpuwidget.ptx.tracing.records import BlockState, Problem, Request, Space, WarpState
 from gpuwidget.ptx.tracing.regions import Region, Regions, Setting
 from gpuwidget.ptx.tracing.shadow import Budget
 from gpuwidget.ptx.tracing.shared_frames import Frame, take_frame
@@ -58,6 +58,9 @@ class _OneCore(Executor):
 
 
 class Run:
+    puts_off_reads = True
+    """The tests turn this off, for a checker that looks at every read to compare with."""
+
     def __init__(
         self, kernel: TracedKernel, call: Call, setting: Setting, write: Callable[[bytes], None]
     ) -> None:
@@ -123,6 +126,7 @@ class Run:
             "regions": spaces.NUMBERS * 8,
             "blocks": residents * trace.block_bytes,
             "locations": CLOCK_BYTES << records.LOCATION_BITS,
+            "quiet_reads": records.QUIET_READS * ctypes.sizeof(records.QuietRead),
             "zeros": _SINK_BYTES,
             "dump": _SINK_BYTES,
         }.items():
@@ -138,6 +142,9 @@ class Run:
         trace.traffic, trace.films = self.traffic.ctypes.data, self._films.ctypes.data
         trace.segments = self.segment_counts.ctypes.data
         trace.tracks, trace.has_fences = self.kernel.purpose.checks, self.kernel.probed.has_fences
+        # A copy can still be writing after a barrier, and resident blocks take turns.
+        is_simple = residents == 1 and not any(site.is_async for site in self.sites)
+        trace.may_put_off = self.puts_off_reads and is_simple
         last = records.SAMPLED_BLOCKS - 1
         trace.samples[:] = [(self.blocks - 1) * n // last for n in range(last + 1)]
         if shading := self.kernel.probed.shading:
@@ -178,6 +185,7 @@ class Run:
         )
         if site.origin and site.origin.space in WINDOWS:
             record.has_bounds, record.start = True, WINDOWS[site.origin.space] + site.origin.start
+            record.is_shared = site.origin.space == "shared"
             record.size = site.origin.nbytes or self.call.shared_bytes
         return record
 
@@ -202,6 +210,8 @@ class Run:
                 shadow = regions.all[first].shadow
                 assert shadow
                 shadow.provide(second, third)
+                if regions.all[first].space is Space.SHARED:
+                    regions.all[first].record.coarsest_cell = shadow.coarsest_grain
             case Request.COPY:
                 regions.make_copy(regions.all[first])
             case Request.PLANES:

@@ -14,6 +14,7 @@ from gpuwidget.ptx.tracing.records import GRAIN_MASK, PAGE_BITS, UNTRACKED, Cell
 MAX_SHADOW_BYTES = 256 * 2**20
 PAGE_BYTES = 1 << PAGE_BITS
 CELL = np.dtype(Cell)
+_CELL_WORDS = CELL.itemsize // 8
 
 _KEPT_PAGES = 64
 """At each end of the first few allocations, so that their pictures stay whole."""
@@ -76,6 +77,10 @@ class Shadow:
         """The fewest bytes that any cell stands for."""
         return min((1 << self._grain(page) for page in self._pages), default=4)
 
+    @property
+    def coarsest_grain(self) -> int:
+        return max((1 << self._grain(page) for page in self._pages), default=0)
+
     def provide(self, page: int, grain: int) -> None:
         """Give a page cells of ``2**grain`` bytes, by splitting those that it has, if any."""
         count = -(-min(PAGE_BYTES, self._nbytes - page * PAGE_BYTES) >> grain)
@@ -107,12 +112,15 @@ class Shadow:
     def cells_at(self, offsets: NDArray[np.int64]) -> tuple[NDArray[Any], NDArray[np.bool_]]:
         """Of bytes in ascending order, and whether each has all its accesses."""
         cells, is_known = np.zeros(len(offsets), CELL), np.ones(len(offsets), bool)
+        words = cells.view(np.uint64).reshape(-1, _CELL_WORDS)
         pages, starts = np.unique(offsets >> PAGE_BITS, return_index=True)
         for page, start, end in zip(pages.tolist(), starts, [*starts[1:], None], strict=False):
             is_known[start:end] = page not in self._forgotten
             if page in self._pages:
                 within = offsets[start:end] % PAGE_BYTES
-                cells[start:end] = self._pages[page][within >> self._grain(page)]
+                # NumPy copies records a field at a time, and rows of words at once.
+                rows = self._pages[page].view(np.uint64).reshape(-1, _CELL_WORDS)
+                words[start:end] = rows.take(within >> self._grain(page), axis=0)
         return cells, is_known
 
     def history(self, offsets: NDArray[np.int64], since: int = 1) -> History:

@@ -9,6 +9,7 @@ from __future__ import annotations
 from gpuwidget.ptx import address_space as spaces
 from gpuwidget.ptx.native.ir import LANES, IrFunction, IrModule, Value, first_lane
 from gpuwidget.ptx.native.records import View
+from gpuwidget.ptx.tracing.native import quiet_reads
 from gpuwidget.ptx.tracing.native.races import VISITORS
 from gpuwidget.ptx.tracing.records import (
     MAX_BAD_ACCESSES,
@@ -28,6 +29,8 @@ def define_access(module: IrModule) -> None:
     trace, (number, mask) = TraceView(code.arguments[0]), code.arguments[1:]
     site, slots = trace.site(number), trace.at("addresses")
     nbytes, is_read = site["nbytes"], site["action"].compare("eq", Action.READ)
+    with code.when(site["is_shared"].is_set() & trace.block["shared"].is_set() & mask.is_set()):
+        _pass_if_good(trace, number, mask)
     remaining = code.variable(mask)
     with code.repeat(lambda: remaining.get().is_set()):
         lane = first_lane(remaining.get())
@@ -59,6 +62,21 @@ def define_access(module: IrModule) -> None:
         targets = good.as_lanes().select(addresses + region["shift"], elsewhere)
         slots.store(group.as_lanes().select(targets, addresses))
     code.finish()
+
+
+def _pass_if_good(trace: TraceView, number: Value, mask: Value) -> None:
+    """Most accesses stay within a shared variable, and need no region found and no new address."""
+    code, site = trace.code, trace.site(number)
+    addresses, nbytes = trace.at("addresses").load("i64", LANES), site["nbytes"]
+    good = _fits(addresses, nbytes, site) & (addresses & (nbytes - 1)).is_zero().as_mask()
+    with code.when((mask & ~good).is_zero(), likely=True):
+        with code.when(site["is_counted"].is_set()):
+            code.call(
+                "count_request", "void", trace.address, number, number.like(Space.SHARED), mask
+            )
+        with code.when(trace["tracks"].is_set()):
+            _check_order(trace, View(RegionRecord, trace.block.pointer("shared")), number, mask)
+        code.finish()
 
 
 def _leave_if_halted(trace: TraceView) -> None:
@@ -97,7 +115,16 @@ def _note_faults(trace: TraceView, site: Value, bad: Value, inside: Value) -> No
 
 
 def _check_order(trace: TraceView, region: View, number: Value, mask: Value) -> None:
-    code, site = trace.code, trace.site(number)
+    code, site, done = trace.code, trace.site(number), trace.code.label()
+    with code.when(region["space"].compare("eq", Space.SHARED) & trace["is_quiet"].is_set()):
+        # A narrower read would split cells, by which pairs are counted.
+        is_plain = site["is_strong"].is_zero() & site["nbytes"].compare(
+            "uge", region["coarsest_cell"]
+        )
+        with code.when(site["action"].compare("eq", Action.READ) & is_plain):
+            quiet_reads.put_off(trace, number, mask)
+            code.jump(done)
+        quiet_reads.end_quiet(trace)
     for action, visitor in VISITORS.items():
         with code.when(site["action"].compare("eq", action)):
             code.call(visitor, "void", trace.address, region.address, number, mask)
@@ -105,6 +132,7 @@ def _check_order(trace: TraceView, region: View, number: Value, mask: Value) -> 
     with code.each_lane(may_signal.select(mask, 0)) as lane:
         address = (trace.at("addresses") + lane * 8).load("i64")
         code.call("signal", "void", trace.address, number, lane, address)
+    code.place(done)
 
 
 def _mark_touched(trace: TraceView, region: View, number: Value, mask: Value) -> None:

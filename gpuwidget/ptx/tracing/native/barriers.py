@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from gpuwidget.ptx.native.ir import LANES, Value, first_lane
 from gpuwidget.ptx.native.records import View
-from gpuwidget.ptx.tracing.native import clocks
+from gpuwidget.ptx.tracing.native import clocks, quiet_reads
 from gpuwidget.ptx.tracing.records import (
     SAMPLED_BLOCKS,
     SCOPES,
@@ -39,6 +39,7 @@ def enter(trace: TraceView, index: Value) -> None:
         block["started"] = block["barrier"] = trace.tick()
         samples = trace.at("samples").load("i64", SAMPLED_BLOCKS)
         block["is_sampled"] = samples.compare("eq", index).reduce("or").resize(64)
+        quiet_reads.begin_interval(trace)
         with _each_warp(trace) as warp:
             warp["film"] = warp["excused"] = warp["informed"] = warp["has_acquired"] = 0
             warp.at("stored").store(index.like(0).spread())
@@ -88,6 +89,7 @@ def depart(trace: TraceView, mask: Value) -> None:
             trace.ask(Request.BARRIER)
         block["barrier"] = trace.tick()
         block["arrivals"] = block["is_split"] = 0
+        quiet_reads.begin_interval(trace)
         clocks.share_fences(block)
         with _each_warp(trace) as warp:
             warp["arrived"] = 0
@@ -116,6 +118,7 @@ def sync_warp(trace: TraceView, site: Value, mask: Value) -> None:
     """Row ``a`` of ``lane_synced`` says up to what time lane ``a`` has seen each other lane."""
     code, warp = trace.code, trace.warp
     members = _check_membership(trace, site, mask)
+    quiet_reads.catch_up(trace)
     warp["last_sync"] = now = trace.tick()
     clocks.share_fences(warp)
     remaining = code.variable(mask)

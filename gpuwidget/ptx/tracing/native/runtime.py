@@ -12,6 +12,7 @@ from gpuwidget.ptx.native.jit import Compiler
 from gpuwidget.ptx.native.records import WorkerView
 from gpuwidget.ptx.tracing.native import async_copies, barriers, clocks, counting
 from gpuwidget.ptx.tracing.native.accesses import define_access
+from gpuwidget.ptx.tracing.native.quiet_reads import define_quiet_reads
 from gpuwidget.ptx.tracing.native.races import define_races
 from gpuwidget.ptx.tracing.records import (
     Probe,
@@ -43,7 +44,13 @@ def _library(compiler: Compiler, write: Callable[[], str]) -> Any:
 
 def write() -> str:
     module = IrModule()
-    for define in (counting.define_counting, clocks.define_clocks, define_races, define_access):
+    for define in (
+        counting.define_counting,
+        clocks.define_clocks,
+        define_races,
+        define_quiet_reads,
+        define_access,
+    ):
         define(module)
     _define_note(module)
     _define_entry(module)

@@ -14,11 +14,19 @@ from gpuwidget.ptx.native.records import RESERVED_SHARED_BYTES, View, WorkerView
 from gpuwidget.ptx.native.translation import fits
 from gpuwidget.ptx.tracing.records import RegionRecord, Request, TraceView, item
 from gpuwidget.ptx.tracing.validity import records
-from gpuwidget.ptx.tracing.validity.records import FIRST_TAG, Attendance, Event, Manner, Step, Tally
+from gpuwidget.ptx.tracing.validity.records import (
+    FIRST_TAG,
+    HEAD_BYTES,
+    Attendance,
+    Event,
+    Manner,
+    Step,
+    Tally,
+)
 from gpuwidget.ptx.tracing.validity.roll_call import RollCall
 
-_NUMBER_BYTES = 8
-"""A resident block's planes start with its number."""
+_FIRST_SHARED = spaces.SHARED_WINDOW + RESERVED_SHARED_BYTES
+_SET_UP_TO = 8
 
 
 def write() -> str:
@@ -84,7 +92,8 @@ class _Steps:
         number = self._worker.block["index"] + 1
         with self._code.when(self._block.load("i64").compare("ne", number)):
             self._block.store(number)
-            self._clear(self._block + _NUMBER_BYTES, self._ledger["shared_bytes"] * 2)
+            self._doubt_shared()
+            self._clear(self._block + HEAD_BYTES, self._ledger["shared_bytes"] * 2)
         roll_call.enter()
 
     @contextlib.contextmanager
@@ -108,7 +117,7 @@ class _Steps:
                 inside = fits(offsets, self._nbytes, size - records.SLACK_BYTES)
                 inside &= offsets.compare("uge", RESERVED_SHARED_BYTES)
                 self._offsets.store(offsets)
-                bits = self._block + _NUMBER_BYTES
+                bits = self._block + HEAD_BYTES
                 return [inside.as_mask(), bits, bits + size, null]
 
             def in_local() -> list[Value]:
@@ -149,6 +158,15 @@ class _Steps:
     def _width(self) -> Value:
         return self._nbytes.like(-1) >> self._nbytes.like(64) - self._nbytes * 8
 
+    def _doubt_shared(self) -> None:
+        (self._block + _SET_UP_TO).store(self._nbytes.like(RESERVED_SHARED_BYTES))
+
+    def _extend_set_shared(self) -> None:
+        slot, bits = self._block + _SET_UP_TO, self._block + HEAD_BYTES
+        # The slack after the bits is never set, and so ends this.
+        with self._code.repeat(lambda: (~(bits + slot.load("i64")).load("i32")).is_zero()):
+            slot.store(slot.load("i64") + 4)
+
     def _forget(self) -> None:
         with self._each_region() as planes, self._code.each_lane(planes.lanes) as lane:
             for plane in (planes.bits, planes.tags):
@@ -158,6 +176,11 @@ class _Steps:
         code, ledger, width = self._code, self._ledger, self._width()
         ledger.at("shadows").store(width.like(0).spread())
         ledger.at("tags").store(self._mask.like(0).spread())
+        set_bytes = (self._block + _SET_UP_TO).load("i64") - RESERVED_SHARED_BYTES
+        offsets = ledger.at("addresses").load("i64", LANES) - _FIRST_SHARED
+        with code.when((~fits(offsets, self._nbytes, set_bytes).as_mask() & self._mask).is_zero()):
+            code.finish()
+        self._extend_set_shared()
         with self._each_region() as planes:
             lanes = planes.bits.as_integer().is_set().select(planes.lanes, 0)
             with code.each_lane(lanes) as lane:
@@ -199,6 +222,8 @@ class _Steps:
                 self._trace.ask(Request.PLANES, region["number"])
                 return [region.pointer("bits"), region.pointer("tags")]
 
+            with code.when(~is_global & unset.is_set()):
+                self._doubt_shared()
             with code.when(is_global & unset.is_set(), likely=False):
                 View(RegionRecord, planes.region)["carries"] = 1
             is_lacking = planes.bits.as_integer().is_zero() & unset.is_set()

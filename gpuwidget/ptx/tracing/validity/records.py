@@ -21,6 +21,8 @@ MATRIX_ELEMENTS = 512
 # A shuffle's companion carries the tag, a bit for each unset byte, and the sender's lane plus 1.
 SENDER_BITS = 6
 SENT_TAG_SHIFT = SENDER_BITS + 4
+HEAD_BYTES = 16
+"""Before a resident block's planes: its number, and how far its shared memory is all set."""
 
 
 class Role(enum.Enum):

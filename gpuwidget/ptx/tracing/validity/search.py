@@ -49,7 +49,7 @@ class Search:
         self.ledger = ledger = records.Ledger(entry=entry, event_count=places)
         ledger.shared_bytes = align(grid.shared_end, 8) + SLACK_BYTES
         ledger.local_bytes = align(grid.local_bytes, 8) + SLACK_BYTES
-        ledger.warps_offset = 8 + 2 * ledger.shared_bytes
+        ledger.warps_offset = records.HEAD_BYTES + 2 * ledger.shared_bytes
         ledger.warp_bytes = ctypes.sizeof(records.Attendance) + 2 * LANES * ledger.local_bytes
         ledger.block_bytes = ledger.warps_offset + grid.warps * ledger.warp_bytes
         self._blocks, ledger.blocks = reserve(residents * ledger.block_bytes)
