@@ -1,6 +1,7 @@
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 
 import gpuwidget as gw
@@ -8,6 +9,7 @@ from gpuwidget.compiler import build
 from gpuwidget.compiler.cache import DiskCache
 from gpuwidget.compiler.standard_headers import STANDARD_HEADERS
 from gpuwidget.compiler.toolchains import chosen_toolchain
+from tests.ptx.rig import Program
 
 EMPTY = "__global__ void k() {}"
 
@@ -140,8 +142,9 @@ def test_readers_never_see_half_an_entry(cache):
 
 @pytest.mark.virtual_only
 def test_dot_products_build_for_the_inspector_too():
-    source = """__global__ void k(int* x) {
+    source = """KERNEL k(int* x) {
       *x = __dp4a(make_char4(1, -2, 3, 4), make_char4(5, 6, 7, 8), 9) + __dp2a_hi(3u, 0x50000u, 1u);
     }"""
-    report = gw.compile(source).k.inspect[1, 1](x := gw.zeros(1, dtype="int32"))
-    assert (x.item(), report.findings) == (55 + 16, [])
+    for debug in (False, True):
+        Program(source, debug).run(1, 1, x := np.zeros(1, np.int32))
+        assert x.item() == 55 + 16
