@@ -21,7 +21,9 @@ def sources() -> list[Path]:
 def write(folder: Path, api: Api) -> None:
     """Host code needs no other folder, so g++ can use it too."""
     shutil.copytree(own_api.HEADERS, folder, copy_function=shutil.copyfile)
-    renames = (f"#pragma redefine_extname {name} {name}_ptds\n" for name in api.symbols)
+    # The bridge answers for a launch's configuration, and only by its plain names.
+    calls = (name for name in api.symbols if not name.endswith("CallConfiguration"))
+    renames = (f"#pragma redefine_extname {name} {name}_ptds\n" for name in calls)
     texts = {
         # A kernel does without the host's own headers, and a program has the real ones.
         **{name: text for name, text in STAND_INS.items() if name not in HOST_ONLY.split()},

@@ -469,7 +469,10 @@ void launches() {
   OK(cudaGetDeviceProperties(&p, 0));
   cudaFuncAttributes about;
   OK(cudaFuncGetAttributes(&about, tiled));
-  EXPECT(about.sharedSizeBytes == 20000 && about.numRegs > 0 && about.maxThreadsPerBlock == 1024);
+  EXPECT(about.sharedSizeBytes == 20000 && about.maxThreadsPerBlock == 1024);
+#ifdef __NVCC__  // Only its assembler counts them.
+  EXPECT(about.numRegs > 0);
+#endif
   OK(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, add, 256, 0));
   EXPECT(blocks == p.maxThreadsPerMultiProcessor / 256);
   OK(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, tiled, 32, 0));

@@ -10,7 +10,7 @@ template <class T> __global__ void add_roots(T* roots) {
 }
 
 struct Farewell {
-  ~Farewell() { printf("farewell\n"); }
+  ~Farewell() noexcept(false) { printf("farewell\n"); }
 } farewell;
 
 int main(int count, char**) {
