@@ -8,12 +8,15 @@ from gpuwidget.errors import Status
 
 _UNKNOWN = "unrecognized error code"
 
+names_in_headers: dict[int, str] = {}
+"""Filled in by whatever has read CUDA's headers, for where cuda-python is missing."""
+
 
 def error_name(code: int) -> str:
     try:
         from cuda.bindings.runtime import cudaError_t
     except ImportError:
-        return f"CUDA error {code}"
+        return names_in_headers.get(code, f"CUDA error {code}")
     names = (name for name, value in cudaError_t.__members__.items() if value == code)
     return next(names, _UNKNOWN)
 

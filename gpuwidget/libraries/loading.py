@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from gpuwidget import drivers
+from gpuwidget.drivers.error_words import names_in_headers
 from gpuwidget.drivers.virtual import VirtualDriver
 from gpuwidget.libraries.api import Api, read_api
 from gpuwidget.libraries.callers import Caller
@@ -32,6 +33,7 @@ def load(api: Api, caller: Caller, files: Sequence[str] = ()) -> Runtime:
     """`files` are loaded libraries that take the place of those with CUDA's names."""
     driver = drivers.get_driver()
     assert isinstance(driver, VirtualDriver)
+    names_in_headers.update(api.enums["cudaError_t"])
     runtime = Runtime(driver, api, caller)
     runtime.entry_points.load(files or library_names(api))
     _runtimes.append(runtime)
