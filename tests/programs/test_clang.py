@@ -1,6 +1,7 @@
 """What is particular to programs that Clang builds. ``--compiler clang`` runs the rest with it."""
 
 import os
+import platform
 import re
 import shutil
 import subprocess
@@ -215,7 +216,10 @@ def test_our_nvcc_makes_a_library_for_ctypes_and_ptx_but_no_cubin(tmp_path):
     ],
     ids=lambda value: value.for_zig if isinstance(value, Target) else "",
 )
-def test_a_program_and_the_runtime_link_for_another_system(tmp_path, target, mark, start):
+def test_a_program_and_the_runtime_link_for_another_system(
+    tmp_path, monkeypatch, target, mark, start
+):
+    monkeypatch.setattr(platform, "machine", lambda: target.machine)
     bridge = get_bridge(toolchain := ClangToolchain.of(target))
     steps = ClangBuild(toolchain, parse_options([str(SOURCE)]), {}, [], bridge, tmp_path)
     program = make_program(steps, bridge, tmp_path / "program.out")
