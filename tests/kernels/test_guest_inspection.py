@@ -21,6 +21,7 @@ def test_only_a_kernel_is_taken(thing):
 
 @pytest.mark.virtual_only
 @pytest.mark.linux_only
+@pytest.mark.needs_nvidia
 def test_any_launch_through_the_emulated_driver_is_caught(run_script):
     result = run_script(f"""
         class Kernel:

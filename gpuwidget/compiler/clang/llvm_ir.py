@@ -60,7 +60,8 @@ def without_lines_for_implied_jumps(code: str) -> str:
 
     Clang's key instructions tell them apart: only a jump that was written belongs to an atom.
     """
-    nodes, added = dict(_NODE.findall(code)), []
+    nodes = dict(_NODE.findall(code))
+    added: list[str] = []
     first = 1 + max(map(int, re.findall(r"^!(\d+) =", code, re.M)), default=0)
 
     def move(jump: re.Match[str]) -> str:

@@ -4,13 +4,15 @@ import pytest
 
 from scripts.lesson_outputs import NOTEBOOKS, expected_file, transcript
 
-# The saved text is NVRTC's. Clang unrolls loops and fuses products in its own way.
+# The saved text is NVRTC's. Clang unrolls loops and fuses products in its own way, and
+# counts no registers.
 _COMPILERS_OWN = re.compile(
     r".*(instructions|divergent|global: .* requests|Active lanes|gave NaN).*"
 )
 
 
 def without_the_compilers_figures(text):
+    text = text.replace(", if it has registers enough", "")
     return _COMPILERS_OWN.sub(lambda line: re.sub(r"\d[\d,.]*|(?<=branch)es", "", line[0]), text)
 
 
