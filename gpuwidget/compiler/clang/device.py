@@ -85,6 +85,8 @@ def compile_device(
 
 
 def _optimised(code: str, architecture: str) -> str:
+    # Otherwise a printf is copied into the branches around it, and a warp's text changes order.
+    code = re.sub(r"(?m)^declare .*@vprintf\(ptr, ptr\)", r"\g<0> convergent", code)
     wishes = _for_llvm("-pick-merged-source-locations", "-enable-memcpyopt-without-libcalls")
     code = _from_ir(code, architecture, ["-O3", *wishes, "-emit-llvm"])
     return with_copies_in_pieces(code, VECTOR_BYTES)
