@@ -160,6 +160,17 @@ def test_a_refusal_says_why(source, words):
 
 
 @pytest.mark.release
+def test_a_warp_prints_together_between_the_lines_of_one_thread(run_program):
+    source = """__global__ void f() {
+      if (threadIdx.x == 0) printf("[");
+      printf("%d", threadIdx.x);
+      if (threadIdx.x == 0) printf("]");
+    }
+    int main() { f<<<1, 3>>>(), cudaDeviceSynchronize(); }"""
+    assert run_program(build([], {"main.cu": source})).stdout == "[012]"
+
+
+@pytest.mark.release
 def test_relocatable_code_must_define_what_it_calls():
     source = "__device__ int g();\n__global__ void f(int* x) { *x = g(); }\nint main() {}"
     assert "No file defines the device's function '_Z1gv'" in str(refusal(source, "-rdc=true"))
