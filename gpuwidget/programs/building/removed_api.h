@@ -22,9 +22,13 @@ inline __device__ int gpuwidget__all(int is) { return __all_sync(__activemask(),
 #define __shfl_down gpuwidget__shfl_down
 #define __shfl_xor gpuwidget__shfl_xor
 #define __ballot gpuwidget__ballot
-// libc++ has templates of these names.
-#define __any(...) gpuwidget__any(__VA_ARGS__)
+#define __any gpuwidget__any
+// libc++ has declared a template of this name already, and its later headers use it.
+#ifdef _LIBCPP_VERSION
 #define __all(...) gpuwidget__all(__VA_ARGS__)
+#else
+#define __all gpuwidget__all
+#endif
 #endif
 
 #if CUDART_VERSION >= 13000
