@@ -15,7 +15,7 @@ import gpuwidget as gw
 from gpuwidget.ptx.tracing import MAX_SHADOW_BYTES
 
 SOURCE = Path(__file__).parents[1] / "tests/classics/kernels/matmul_tiled.cu"
-SIZE, TILE, MAX_RATIO = 256, 16, 1000
+SIZE, TILE, MAX_RATIO = 256, 16, 40
 # Ten times the elements; then ten times the side, but with a short inner axis to save time.
 SHAPES = [(256, 256), (816, 816), (2560, 64)]
 # The budget, and the copy of the result that each of the two builds writes.
@@ -59,6 +59,7 @@ def main():
     inspected = best_seconds(lambda: kernel.inspect[launch](*arguments), 3)
     ratio = inspected / plain
     print(f"{SIZE}²: plain {plain * 1e3:.2f} ms, inspected {inspected:.2f} s: {ratio:.0f} times")
+    print(f"The target is {MAX_RATIO} times.")
     is_met = ratio <= MAX_RATIO
     # The worst case for the search for infinities: every product overflows.
     huge = gw.full((SIZE, SIZE), 1e30), gw.full((SIZE, SIZE), 1e30), *arguments[2:]

@@ -2,8 +2,8 @@
 
 The exit status is passed on. If a program cannot be built with nvcc, the status is 2. With --check,
 it runs on the virtual GPU while the inspector looks for races and other bugs in every launch.
-With --step, it writes a debugger for that kernel's Nth launch to KERNEL.debug.html, and --step-block X,Y
-chooses the block.
+With --step, it writes a debugger for that kernel's Nth launch to KERNEL.debug.html, and
+--step-block X,Y chooses the block.
 """
 
 from __future__ import annotations

@@ -7,6 +7,7 @@ import functools
 import hashlib
 import threading
 from collections.abc import Callable
+from concurrent import futures
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -28,6 +29,9 @@ _RUNTIME_EXPORTS = (
 )
 
 _WORK = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_char_p)
+
+_LONG_IR_CHARACTERS = 500_000
+_POLL_SECONDS = 0.1
 
 _cache = DiskCache("native")
 _lock = threading.RLock()
@@ -78,6 +82,21 @@ class Compiler:
         return entry
 
     def compile(self, text: str) -> bytes:
+        """Nothing can interrupt LLVM, so Ctrl-C leaves a long build to end in its own thread."""
+        if (
+            len(text) < _LONG_IR_CHARACTERS
+            or threading.current_thread() is not threading.main_thread()
+        ):
+            return self._compile(text)
+        builder = futures.ThreadPoolExecutor(1, "gpuwidget compiler")
+        image = builder.submit(self._compile, text)
+        builder.shutdown(wait=False)
+        # On Windows, a wait with no limit does not hear Ctrl-C.
+        while not futures.wait([image], _POLL_SECONDS).done:
+            pass
+        return image.result()
+
+    def _compile(self, text: str) -> bytes:
         text += f"\nattributes {ATTRIBUTES} = {{ {self._system.function_attributes} }}"
         with (
             _lock,
@@ -124,4 +143,5 @@ def host_compiler() -> Compiler:
 def _host_compiler() -> Compiler:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
+    llvm_releases.bound_register_allocation()
     return Compiler(llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten())

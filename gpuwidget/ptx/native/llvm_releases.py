@@ -7,11 +7,20 @@ from typing import Any
 from llvmlite import binding as llvm
 
 _IS_LLVM_15 = llvm.llvm_version_info[0] == 15
+_LATEST_TRIED = 22
 
 
 def splat(constant: str, lanes: int) -> str:
     """A vector with that typed constant in every lane."""
     return f"<{', '.join([constant] * lanes)}>" if _IS_LLVM_15 else f"splat ({constant})"
+
+
+def bound_register_allocation() -> None:
+    """Left alone, it can take a minute over a few hundred branches. Small kernels are unchanged."""
+    # An option that LLVM does not know ends the process, so later releases go without.
+    if llvm.llvm_version_info[0] <= _LATEST_TRIED:
+        for option in ("-huge-size-for-split=100", "-grow-region-complexity-budget=1000"):
+            llvm.set_option("gpuwidget", option)
 
 
 def create_context() -> Any:
