@@ -198,7 +198,8 @@ def _all_masked(shape: tuple[int, ...], layout: DType) -> Masked:
             "step with array(name, step)."
         )
     # NumPy's own value for filling overflows a float16.
-    return np.ma.MaskedArray(np.zeros(shape, layout), True, fill_value=np.zeros((), layout.base))
+    fill: Any = np.zeros((), layout.base)
+    return np.ma.MaskedArray(np.zeros(shape, layout), True, fill_value=fill)
 
 
 def _mask_unset(mask: NDArray[Any], is_set: NDArray[np.bool_], layout: DType) -> None:
