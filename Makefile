@@ -166,10 +166,12 @@ lock:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("gpuwidget needs Python 3.11 or later, not %d.%d. Name another: make PYTHON=python3.12" % sys.version_info[:2])'
 	$(PYTHON) -m venv .venv
 
-# Installing the package also installs js/node_modules.
+# Installing the package also installs js/node_modules. Where Python is told to write no bytecode,
+# each of the tests' many processes would otherwise compile the package again.
 $(INSTALLED): requirements-dev.txt pyproject.toml js/package-lock.json | .venv/bin/pip
 	.venv/bin/pip install --quiet --requirement requirements-dev.txt
 	.venv/bin/pip install --quiet --no-build-isolation --editable .
+	.venv/bin/python -m compileall -q gpuwidget
 	touch $@
 
 $(BUNDLE): $(INSTALLED) $(shell find js/src)

@@ -188,7 +188,7 @@ def _time(
     def run() -> None:
         os.lseek(same_input.fileno(), 0, os.SEEK_SET)
         streams = {"stdin": same_input, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        with process.start(program, arguments, False, None, None, **streams) as child:
+        with process.start(program, arguments, False, None, None, None, **streams) as child:
             child.wait()
         if status := process.exit_status(child):
             namespace["_exit_code"] = status
