@@ -63,8 +63,9 @@ class ProgramWithCalls(Program):
             is_users = any(each.line for each in body.instructions)
             count = 2 + len(match[3]) // len("S_")
             return match[1], [] if is_users else [_HALF_TYPES[match[2]]] * count
-        # Only the maths library has no places in a source. Clang's is C++, and libdevice is not.
-        if not body.has_locations and (match := _MATHS_FUNCTION.fullmatch(function.name)):
+        # Under Clang, only the maths has no places in a source. Unlike libdevice, it is C++.
+        is_clangs_maths = self._source.is_clangs and not body.has_locations
+        if is_clangs_maths and (match := _MATHS_FUNCTION.fullmatch(function.name)):
             name, codes = match[2][: int(match[1])], match[2][int(match[1]) :]
             types = [_NUMBER_TYPES.get(code, "") for code in codes]
             floats = [each for each in types if each.startswith("f")]
