@@ -24,16 +24,20 @@ def test_nvidias_linker_takes_the_cubin_and_the_library(tmp_path):
     subprocess.run(command, cwd=tmp_path, check=True)
 
 
-def test_the_image_is_copied_before_the_link_that_owns_it_ends(monkeypatch):
+@pytest.mark.parametrize(
+    ("code", "kind", "ending"), [(b"\x7fELF", "CUBIN", b""), (b".version", "PTX", b"\0")]
+)
+def test_the_image_is_copied_before_the_link_that_owns_it_ends(code, kind, ending, monkeypatch):
     image, inputs = ctypes.create_string_buffer(b"linked"), []
     driver = SimpleNamespace(
         CUjitInputType=linking.cuda.CUjitInputType,
         cuLinkCreate=lambda *options: (0, "link"),
-        cuLinkAddData=lambda link, kind, data, *rest: inputs.append(data) or (0,),
+        cuLinkAddData=lambda link, kind, data, *rest: inputs.append((kind.name, data)) or (0,),
         cuLinkAddFile=lambda link, kind, path, *rest: inputs.append(path) or (0,),
         cuLinkComplete=lambda link: (0, ctypes.addressof(image), 6),
         cuLinkDestroy=lambda link: ctypes.memset(image, 0, 6),
     )
     monkeypatch.setattr(linking, "cuda", driver)
-    assert linking.link_device_runtime(b"cubin") == (0, b"linked")
-    assert (inputs, image.value) == ([b"cubin", bytes(find_device_runtime())], b"")
+    assert linking.link_device_runtime(code) == (0, b"linked")
+    assert inputs == [(f"CU_JIT_INPUT_{kind}", code + ending), bytes(find_device_runtime())]
+    assert image.value == b""
