@@ -14,16 +14,25 @@ from operator import attrgetter
 from pathlib import Path
 
 from gpuwidget.assembly.locations import files_of
+from gpuwidget.assembly.outline import CLANGS_MARK
 from gpuwidget.compiler.expansion import Expansion, Token, in_ascii
 from gpuwidget.compiler.sources import SOURCE_NAME
 
 RETURN = "return"
 """The modifier that such a ``bra`` gets. The marked PTX is only for the virtual GPU."""
+AFTER_DESTRUCTORS = "after_destructors"
+"""Another for a kernel's own ``return``, if Clang sends it through code that others run too."""
 
 _BODY = re.compile(r"^\{.*?^\}", re.M | re.S)
 # Every return branches straight to one label, after which only the result is passed on.
 _LAST_LABEL = re.compile(r"^(\$L__BB\w+):(?!.*^\$L__BB)", re.M | re.S)
 _PLACE_OR_BRANCH = re.compile(r"\.loc\s+(\d+)\s+(\d+)|^\s*bra\.uni(?=\s+([\w$]+);)", re.M)
+# Clang notes where to go on after the destructors, and 1 stands for the function's end.
+_SETS_DESTINATION = re.compile(
+    r"mov\.b32\s+(%r\d+), 1;\s+(?:mov\.\w+\s+%\w+, %\w+;\s+)*mov\.b32\s+%r\d+, \1;\s+"
+    r"(?:mov\.\w+\s+%\w+, %\w+;\s+)*\.loc\s+(\d+)\s+(\d+)\s+\d+\s+bra\.uni(?=\s)"
+)
+_KERNEL = re.compile(r"\.entry\s[^{;]*^\{.*?^\}", re.M | re.S)
 
 
 def mark_returns(debug_ptx: str, expansion: Expansion, folder: Path) -> str:
@@ -51,7 +60,13 @@ def mark_returns(debug_ptx: str, expansion: Expansion, folder: Path) -> str:
 
         return _PLACE_OR_BRANCH.sub(mark, body[0])
 
-    return _BODY.sub(mark_body, debug_ptx)
+    def mark_cleanup(found: re.Match[str]) -> str:
+        return found[0] + f".{AFTER_DESTRUCTORS}" * ((found[2], found[3]) in returns)
+
+    marked = _BODY.sub(mark_body, debug_ptx)
+    if CLANGS_MARK not in marked:
+        return marked
+    return _KERNEL.sub(lambda kernel: _SETS_DESTINATION.sub(mark_cleanup, kernel[0]), marked)
 
 
 def _lines_of_returns(tokens: Iterable[Token]) -> Iterator[tuple[str, int]]:

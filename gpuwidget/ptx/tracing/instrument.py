@@ -21,7 +21,7 @@ from gpuwidget.assembly.syntax import (
     leaves,
     matrix_sizes,
 )
-from gpuwidget.compiler.returns import RETURN
+from gpuwidget.compiler.returns import AFTER_DESTRUCTORS, RETURN
 from gpuwidget.ptx.address_space import SHARED_WINDOW
 from gpuwidget.ptx.analysis.flow import is_barrier, member_mask
 from gpuwidget.ptx.linker import Program
@@ -315,7 +315,7 @@ class Instrumented:
     def _is_early_return(self, branch: Instruction) -> bool:
         """Whether it is a `return` after which the thread does nothing more."""
         if RETURN not in branch.modifiers:
-            return False
+            return AFTER_DESTRUCTORS in branch.modifiers
         position = self._labels[branch.operands[0]]
         if all(i.opcode == "label" for i in self._original[self._position + 1 : position]):
             return False

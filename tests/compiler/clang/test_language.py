@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import gpuwidget as gw
 from tests.ptx.rig import Program
 
 pytestmark = [pytest.mark.release, pytest.mark.virtual_only]
@@ -108,3 +109,22 @@ def test_each_gives_its_numbers(debug):
         program.run(1, 32, out := np.zeros(256, np.int32), name=f"k{number}")
         computed[name] = out[:32].tolist()
     assert computed == {name: expected.tolist() for name, (_, expected) in CASES.items()}
+
+
+@pytest.mark.parametrize(
+    ("body", "kinds"),
+    [
+        ("Guard g;\nif (threadIdx.x >= n) return;\n__syncthreads();", []),
+        ("{ Guard g, h;\nif (threadIdx.x >= n) return;\n}\n__syncthreads();", []),
+        ("Guard g;\nif (threadIdx.x < n)\n__syncthreads();", ["divergent-barrier"]),
+        (
+            "for (;;) { Guard g;\nif (threadIdx.x >= n) break;\n__syncthreads(); break; }",
+            ["divergent-barrier"],
+        ),
+    ],
+)
+def test_a_return_past_a_destructor_excuses_a_thread_from_barriers(body, kinds):
+    source = (
+        f"struct Guard {{ __device__ ~Guard() {{}} }};\n__global__ void k(int n) {{\n{body}\n}}"
+    )
+    assert [each.kind for each in gw.compile(source).k.inspect[1, 64](40).findings] == kinds
