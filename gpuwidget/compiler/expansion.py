@@ -74,11 +74,21 @@ def in_ascii(path: str | Path) -> str:
 
 def find_file(spelling: str) -> Path | None:
     """The file that a line marker names; None for the source itself and for built-in headers."""
-    path = Path(re.sub(r'\\([\\"])', r"\1", spelling))
+    path = Path(_unescaped(spelling))
     if spelling == SOURCE_NAME or not path.is_absolute():
         return None
     found = _find(path)
     return found if os.path.isfile(found) else None  # noqa: PTH113 (a name may be too long)
+
+
+def _unescaped(spelling: str) -> str:
+    """Clang writes other bytes in octal, after a backslash that Windows would take to part them."""
+
+    def byte(escape: re.Match[bytes]) -> bytes:
+        return escape[1] or bytes([int(escape[2], 8)])
+
+    data = re.sub(rb'\\(?:([\\"])|([23][0-7]{2}))', byte, spelling.encode(errors="surrogateescape"))
+    return data.decode(errors="surrogateescape")
 
 
 def _find(path: Path) -> Path:
