@@ -51,6 +51,7 @@ def contents_of(run: RecordingRun, built: MarkedBuild, replay: ptx.Replay) -> Co
     kinds, numbers, details = (events[name][rows["event"]] for name in ("kind", "number", "detail"))
     addresses, threads = rows["address"], rows["thread"].astype(np.int64)
     is_others, is_bad = kinds == Mark.OTHERS_WRITE, rows["is_bad"] > 0
+    kinds[_stored_nothing(events, rows) & ~is_bad] = Mark.READ
     steps = timeline.steps_of(rows, is_others)
     memory = Memory(run.threads, run.local_bytes, _zones(run, replay))
     offsets = np.where(is_bad, -1, memory.offsets_of(addresses, threads))
@@ -83,6 +84,12 @@ def contents_of(run: RecordingRun, built: MarkedBuild, replay: ptx.Replay) -> Co
     touched = {memory.zones[each].start for each in met}
     arrays = arrays_of(run.kernel, built.ptx, replay, memory, statics, touched)
     return Contents(built.source, built.marks, timeline, memory, bindings, arrays, accesses)
+
+
+def _stored_nothing(events: NDArray[Any], rows: NDArray[Any]) -> NDArray[np.bool_]:
+    """For each row, whether it is a compare-and-swap, a maximum or a minimum that lost."""
+    lanes = np.append(np.where(events["kind"] == Mark.UNCHANGED, events["number"], 0), 0)
+    return np.asarray(lanes[rows["event"] + 1] >> rows["thread"] % ptx.LANES & 1 > 0)
 
 
 def _zones(run: RecordingRun, replay: ptx.Replay) -> Iterator[Zone]:

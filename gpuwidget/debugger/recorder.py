@@ -71,8 +71,8 @@ def record_writer(replay: ptx.Replay | None, array: str, within: int, reason: st
     _, kernel, _held = _prepare(replay)
     search = RecordingRun.watching(kernel, replay.call, found.address + within)
     Job(search).wait(lambda: False)
-    if search.writer and search.writer[0]:
-        recording = record(replay, search.writer[0])
+    if search.writer:
+        recording = record(replay, search.writer)
     write = recording.writer(array, within // found.element.itemsize)
     step, thread = (write.number, write.thread) if write else (len(recording.steps) - 1, 0)
     recording._opening = Opening(

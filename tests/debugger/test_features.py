@@ -59,3 +59,19 @@ def test_shared_memory_outside_functions_and_writes_of_every_width():
     run = module.widths.debug[1, 3]()
     assert run.array("bytes").tolist() == [4, 1, 1, 1, 2, 9, 2, 2, 8, 7, 3, 3, 4, 4, 4, 4]
     assert [run.writer("bytes", at).line for at in (1, 4, 5, 9)] == [6, 4, 5, 5]
+
+
+def test_an_atomic_that_stores_nothing_is_no_write():
+    module = gw.compile("""__global__ void contest(int* out, unsigned long long* wide) {
+        int t = threadIdx.x;
+        atomicMax(out, t == 3 ? 50 : t);
+        atomicCAS(out + 1, 0, t + 1);
+        atomicMin(out + 2, t == 34 ? -9 : -1);
+        atomicCAS(out + 3, 77, 1);
+        atomicMax(wide, t == 5 ? ~0ull : t);
+    }""")
+    run = module.contest.debug[1, 40](np.zeros(4, np.int32), np.zeros(1, np.uint64))
+    assert run.array("out").tolist() == [50, 1, -9, 0]
+    assert [run.writer("out", at).thread for at in range(3)] == [3, 0, 34]
+    assert run.writer("out", 3) is None
+    assert run.writer("wide").thread == 5

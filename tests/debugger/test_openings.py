@@ -86,3 +86,16 @@ def test_an_infinity_opens_at_the_turn_that_made_it():
 def test_what_has_no_thread_says_so():
     with pytest.raises(ValueError, match=r"no step to open.*kernel\.debug"):
         gw.KernelFault(700, "from a card").debug()
+
+
+@pytest.mark.release
+def test_a_wrong_maximum_opens_at_the_thread_that_won():
+    kernel = gw.compile("""__global__ void most(int* out) {
+        atomicMax(out, blockIdx.x == 1 && threadIdx.x == 2 ? 9 : 1);
+    }""").most
+
+    @Exercise
+    def most(rng):
+        yield Case(Output(np.ones(1, np.int32), start=0), grid=3, block=8)
+
+    assert opened(most.check(kernel).debug())[:3] == (1, 2, 2)

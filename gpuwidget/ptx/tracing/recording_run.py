@@ -45,10 +45,9 @@ class RecordingRun(Run):
         return run
 
     @property
-    def writer(self) -> tuple[int, int] | None:
-        """The last block and thread that wrote to the watched address."""
-        tape = self._tape
-        return (tape.writer_block - 1, tape.writer_thread) if tape.writer_block else None
+    def writer(self) -> int | None:
+        """The last block that wrote to the watched address."""
+        return self._tape.writer_block - 1 if self._tape.writer_block else None
 
     @property
     def ending(self) -> Ending:

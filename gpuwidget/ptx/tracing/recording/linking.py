@@ -5,7 +5,14 @@ from __future__ import annotations
 import re
 
 from gpuwidget.assembly.effects import Effect
-from gpuwidget.assembly.syntax import TYPE_BITS, Address, Instruction, Operand, PtxFunction
+from gpuwidget.assembly.syntax import (
+    TYPE_BITS,
+    Address,
+    Instruction,
+    Operand,
+    PtxFunction,
+    Register,
+)
 from gpuwidget.ptx.linker import Program, _Copy
 from gpuwidget.ptx.parsed import ParsedPtx
 from gpuwidget.ptx.tracing.instrument import Instrumented
@@ -27,6 +34,8 @@ struct gpuwidget_mark_call {
 
 _MARKER = re.compile(r"gpuwidget_mark_(step|declare|callC|callD)")
 _KINDS = {"step": Mark.STEP, "declare": Mark.DECLARE, "callC": Mark.ENTER, "callD": Mark.LEAVE}
+_STORES_NOTHING_IF = {"cas": "ne", "max": "ge", "min": "le"}
+"""How what an atomic found compares with its operand."""
 
 
 class MarkedProgram(Program):
@@ -66,3 +75,12 @@ class Recorded(Instrumented):
             nbytes = TYPE_BITS[instruction.types[0]] // 8 * count
             self._probe(Mark.LOCAL_WRITE, nbytes, address=address_of(instruction))
         super()._rewrite(instruction)
+        if instruction.opcode == "atom" and self._is_probed(instruction):
+            self._note_failure(instruction)
+
+    def _note_failure(self, atomic: Instruction) -> None:
+        (found, _, operand, *_), type_name = atomic.operands, atomic.types[0]
+        operation = atomic.choice(*_STORES_NOTHING_IF)
+        if operation and isinstance(found, Register) and found.bits <= 64 and found != operand:
+            test = f"setp.{_STORES_NOTHING_IF[operation]}.{type_name}"
+            self._probe(Mark.UNCHANGED, condition=self._compute(test, 1, found, operand))

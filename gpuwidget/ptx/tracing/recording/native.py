@@ -106,6 +106,8 @@ class _Entry:
                 self._begin_step(self.probe.like(Mark.RESUME), argument)
         with code.when(self._is(Mark.BARRIER)):
             self._add_event(self.probe, argument, self.number)
+        with code.when(self._is(Mark.UNCHANGED) & self.chosen.is_set()):
+            self._add_event(self.probe, self.chosen, self.number)
         with code.when(self._is(Mark.DECLARE)):
             self._add_event(self.probe, argument, self.number)
             with code.each_lane(self.mask) as lane:
@@ -134,11 +136,15 @@ class _Entry:
             with code.when(site["action"].compare("ne", Action.READ)):
                 before = tape["watched"] - self.given.load("i64", LANES)
                 hits = before.compare("ult", site["nbytes"]).as_mask() & self.chosen
+                tape["watched_lanes"] = hits.resize(64)
+                tape["earlier_writer_block"] = tape["writer_block"]
                 with code.when(hits.is_set()):
                     tape["writer_block"] = self.worker.block["index"] + 1
-                    tape["writer_thread"] = self.warp * LANES + first_lane(hits).resize(64)
                 with code.when(tape["has_begun"].is_set()):
                     self._add_access(self.probe.like(Mark.OTHERS_WRITE))
+        has_stored = (tape["watched_lanes"] & ~self.chosen.resize(64)).is_set()
+        with code.when(self._is(Mark.UNCHANGED) & ~has_stored):
+            tape["writer_block"] = tape["earlier_writer_block"]
 
     def _begin_step(self, kind: Value, argument: Value) -> None:
         tape = self.tape

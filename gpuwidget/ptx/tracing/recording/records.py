@@ -29,6 +29,8 @@ class Mark(enum.IntEnum):
     WRITE = enum.auto()
     OTHERS_WRITE = enum.auto()
     """By another block."""
+    UNCHANGED = enum.auto()
+    """Follows an atomic that stores only on a condition, and has the lanes for which it did not."""
 
 
 class Ending(enum.IntEnum):
@@ -61,5 +63,5 @@ class Tape(ctypes.Structure):
     _fields_ = (
         *words("tracer block living ending has_begun others_probes"),
         *words("events event_count rows row_count settled steps warp covered"),
-        *words("watched writer_block writer_thread"),
+        *words("watched watched_lanes writer_block earlier_writer_block"),
     )
