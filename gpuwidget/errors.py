@@ -132,6 +132,8 @@ class Spot(NamedTuple):
     """Whether the thread got no further."""
     is_nonfinite: bool = False
     """Whether the thread made a NaN or an infinity there."""
+    kind: str = ""
+    """That of the finding."""
     replay: Any = None
     """The launch, as a `ptx.Replay`, if it was kept."""
 

@@ -46,7 +46,7 @@ class Finding:
 
     def debug(self) -> Any:
         """The `Recording` of the block concerned, opened at the step and thread of this finding."""
-        return open_debugger(self._spot, self.problem)
+        return open_debugger(self._spot and self._spot._replace(kind=self.kind), self.problem)
 
     @property
     def message(self) -> str:

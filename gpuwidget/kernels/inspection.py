@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import dataclasses
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -57,7 +58,9 @@ class _MeasuredPointers(Pointers):
         if not isinstance(value, Tensor | np.ndarray):
             array = foreign.view_of_gpu_array(value, self._dispatch.stream)
         *outer, inner = array.shape or (1,)
-        self.shapes[pointer] = *outer, inner * array.dtype.itemsize
+        # Of two views that start together, the longer covers both.
+        shape = *outer, inner * array.dtype.itemsize
+        self.shapes[pointer] = max(self.shapes.get(pointer, shape), shape, key=math.prod)
         start, nbytes = pointer, array.nbytes
         # A view has its base's bounds.
         owner = getattr(array, "owner", None)
