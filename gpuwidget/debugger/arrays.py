@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import math
 import struct
 from collections.abc import Iterable, Iterator
@@ -25,6 +26,10 @@ class Array(NamedTuple):
     offset: int
     element: DType
     shape: tuple[int, ...]
+
+    @property
+    def declared_name(self) -> str:
+        return self.name.partition("#")[0]
 
     @property
     def nbytes(self) -> int:
@@ -55,11 +60,19 @@ def arrays_of(
             found.setdefault((array.name, array.address), array)
     for zone in memory.zones:
         is_named = any(0 <= each.address - zone.start < zone.nbytes for each in found.values())
-        if zone.start in touched and not is_named and zone.start != ptx.PARAMETER_WINDOW:
+        if zone.start in touched and not is_named:
             word = dtypes.uint8 if zone.nbytes % 4 else dtypes.uint32
             if array := _placed(Named(f"{zone.start:#x}", zone.start, word, True), memory, replay):
                 found[array.name, zone.start] = array
-    return sorted(found.values(), key=lambda each: each.space != "shared")
+    return sorted(_told_apart(found.values()), key=lambda each: each.space != "shared")
+
+
+def _told_apart(arrays: Iterable[Array]) -> Iterator[Array]:
+    """Two functions, or two instances of a template, may each have a `tile`."""
+    counts = collections.Counter[str]()
+    for each in arrays:
+        counts[each.name] += 1
+        yield each._replace(name=each.name + f"#{counts[each.name]}" * (counts[each.name] > 1))
 
 
 def _arguments(replay: ptx.Replay) -> Iterator[Named]:
@@ -86,7 +99,7 @@ def _outside_functions(kernel: TracedKernel, marked_ptx: str) -> Iterator[Named]
 def _placed(named: Named, memory: Memory, replay: ptx.Replay) -> Array | None:
     name, address, layout, is_open = named
     zone = next((z for z in memory.zones if 0 <= address - z.start < z.nbytes), None)
-    if zone is None or not layout.itemsize:
+    if zone is None or zone.start == ptx.PARAMETER_WINDOW or not layout.itemsize:
         return None
     shape = layout.shape
     if is_open:

@@ -69,7 +69,7 @@ def contents_of(run: RecordingRun, built: MarkedBuild, replay: ptx.Replay) -> Co
     at = at[offsets[at] >= memory.local_end]
     at = at[np.unique(numbers[at] * len(types) + details[at], return_index=True)[1]]
     statics = [
-        Named(variable.name, int(addresses[row]), kind.layout, kind.name.endswith("[0]"))
+        Named(variable.name, int(addresses[row]), kind.layout, kind.is_open)
         for row in at
         for variable, kind in [(built.marks.variables[numbers[row]], types[details[row]])]
         if not variable.is_reference

@@ -13,7 +13,7 @@ import numpy as np
 from gpuwidget import ptx
 from gpuwidget.debugger.contents import Contents, contents_of
 from gpuwidget.debugger.openings import describe_bad_access, opening_at
-from gpuwidget.debugger.recording import Index, Opening, Recording
+from gpuwidget.debugger.recording import Index, Opening, Recording, indices_in
 from gpuwidget.debugger.source.building import MarkedBuild, marked_build
 from gpuwidget.drivers.contract import Dim3
 from gpuwidget.drivers.virtual import children_of, serve_alone
@@ -83,10 +83,7 @@ def record_writer(replay: ptx.Replay | None, array: str, within: int, reason: st
 
 def _number_of(block: Index, grid: Dim3) -> int:
     """One number counts through the whole grid."""
-    try:
-        indices = [*map(operator.index, np.atleast_1d(block))]
-    except TypeError:
-        raise TypeError(f"block is {block!r}. Give a number, or (x, y) or (x, y, z).") from None
+    indices = indices_in(block, "block", "a number, or (x, y) or (x, y, z)")
     sizes = grid if len(indices) > 1 else (math.prod(grid),)
     if not 0 < len(indices) <= len(grid) or not all(
         map(operator.contains, map(range, sizes), indices)

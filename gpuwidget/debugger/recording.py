@@ -83,6 +83,11 @@ class Recording:
         a program's files.
         """
         contents, count = self._contents, math.prod(self.block_shape)
+        if not (isinstance(name, str) and isinstance(line, int | np.integer)):
+            raise TypeError(
+                f"values was given {name!r} and {line!r}. It takes a variable's name and then a "
+                "line's number, as in values('i', 5)."
+            )
         number = self._number_of(line, file)
         self._check_name(name, line, number)
         threads, ends, variables = visits_of(contents.timeline, contents.marks, number, name)
@@ -94,13 +99,13 @@ class Recording:
             if contents.marks.variables[each.variable].name == name
         ]
         parts = [
-            (at, each.type.layout, rows)
+            (at, self._layout_of(at), rows)
             for at, each in named
             if (
                 rows := np.flatnonzero((variables == each.variable) & (callers == each.caller))
             ).size
         ]
-        layouts = [part[1] for part in parts] or [each.type.layout for _, each in named[:1]]
+        layouts = [part[1] for part in parts] or [self._layout_of(at) for at, _ in named[:1]]
         values = _all_masked((ranks.max(initial=-1) + 1, count), _common(name, layouts))
         for instance, layout, rows in parts:
             offsets, since = bindings.find(np.full(rows.size, instance), threads[rows], ends[rows])
@@ -122,7 +127,7 @@ class Recording:
         one number that counts through them all.
         """
         found = self._array_named(array)
-        indices = (index,) if np.ndim(index) == 0 else (*index,)  # type: ignore[misc]
+        indices = indices_in(index, "index", "a number, or one for each axis")
         shape = found.shape if len(indices) > 1 else (math.prod(found.shape),)
         if len(indices) != len(shape) or not all(
             -size <= at < size for at, size in zip(indices, shape, strict=True)
@@ -154,7 +159,7 @@ class Recording:
             file = self.steps[0].file if len(contents.timeline) else names[0]
         if file not in names:
             raise ValueError(f"There is no file {file!r}. Use one of {', '.join(names)}.")
-        return sum(len(lines) for _, lines in files[: names.index(file)]) + operator.index(line)
+        return sum(len(lines) for _, lines in files[: names.index(file)]) + int(line)
 
     def _check_name(self, name: str, line: int, number: int) -> None:
         marks = self._contents.marks
@@ -165,6 +170,16 @@ class Recording:
         known = dict.fromkeys(each for at in statements for each in marks.names_at(at))
         if name not in known:
             raise KeyError(f"Line {line} has no variable {name!r}. It has: {', '.join(known)}.")
+
+    def _layout_of(self, instance: int) -> DType:
+        """Dynamic shared memory has the length that the launch gave it."""
+        memory, bindings = self._contents.memory, self._contents.bindings
+        kind, offset = bindings.instances[instance].type, bindings.first_offset(instance)
+        if not kind.is_open or offset < memory.local_end:
+            return kind.layout
+        end = next(end for zone in memory.zones if (end := zone.offset + zone.nbytes) > offset)
+        rows = max((end - offset) // kind.layout.itemsize, 1)
+        return np.dtype((kind.layout.base, (rows, *kind.layout.shape)))
 
     def _array_named(self, name: str) -> Array:
         arrays = self._contents.arrays
@@ -190,6 +205,13 @@ class Recording:
         return values
 
 
+def indices_in(index: Index, name: str, wanted: str) -> list[int]:
+    try:
+        return [*map(operator.index, np.atleast_1d(index))]
+    except (TypeError, ValueError):
+        raise TypeError(f"{name} is {index!r}. Give {wanted}.") from None
+
+
 def _all_masked(shape: tuple[int, ...], layout: DType) -> Masked:
     if (nbytes := math.prod(shape) * layout.itemsize) > MAX_ANSWER_BYTES:
         raise ValueError(
@@ -199,7 +221,8 @@ def _all_masked(shape: tuple[int, ...], layout: DType) -> Masked:
         )
     # NumPy's own value for filling overflows a float16.
     fill: Any = np.zeros((), layout.base)
-    return np.ma.MaskedArray(np.zeros(shape, layout), True, fill_value=fill)
+    with np.errstate(over="ignore"):
+        return np.ma.MaskedArray(np.zeros(shape, layout), True, fill_value=fill)
 
 
 def _mask_unset(mask: NDArray[Any], is_set: NDArray[np.bool_], layout: DType) -> None:

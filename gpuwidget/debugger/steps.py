@@ -141,7 +141,10 @@ class Steps(Sequence[Step]):
     @overload
     def __getitem__(self, index: slice) -> list[Step]: ...
     def __getitem__(self, index: int | slice) -> Step | list[Step]:
-        number, timeline = range(len(self))[index], self._timeline
+        try:
+            number, timeline = range(len(self))[index], self._timeline
+        except IndexError:
+            raise IndexError(f"There is no step {index}. The last is {len(self) - 1}.") from None
         if isinstance(number, range):
             return [self[each] for each in number]
         statement = self._statements[at := timeline.statement[number]]

@@ -75,3 +75,39 @@ def test_an_atomic_that_stores_nothing_is_no_write():
     assert [run.writer("out", at).thread for at in range(3)] == [3, 0, 34]
     assert run.writer("out", 3) is None
     assert run.writer("wide").thread == 5
+
+
+def test_each_array_has_its_own_name_and_its_whole_length():
+    module = gw.compile("""struct Limit { int n; };
+    template <int N> __device__ void keep() { __shared__ int data[N]; data[0] = N; }
+    __global__ void k(int* data, const int* head, const __grid_constant__ Limit limit) {
+        extern __shared__ float rows[][2];
+        keep<2>(); keep<3>();
+        rows[threadIdx.x][1] = limit.n;
+    }""")
+    numbers = gw.arange(6, dtype="int32")
+    run = module.k.debug[1, 2, None, 16](numbers, numbers[:2], (7,))
+    assert run.array("data").tolist() == [0, 1, 2, 3, 4, 5]
+    assert run.array("data#2").tolist() == [2, None]
+    assert run.array("data#3").tolist() == [3, None, None]
+    assert run.array("rows").tolist() == [[None, 7], [None, 7]]
+    assert run.values("rows", 6)[0, 0].tolist() == [[None, 7], [None, 7]]
+    assert run.values("limit", 6)["n"].tolist() == [[7, 7]]
+    with pytest.raises(KeyError, match="no array 'limit'"):
+        run.array("limit")
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_struct_of_halves():
+    module = gw.compile("""#include <cuda_fp16.h>
+    __global__ void k() { __half2 pair = __floats2half2_rn(1, 2); }""")
+    assert module.k.debug[1, 1]().values("pair", 2).tolist() == [[(1, 2)]]
+
+
+def test_freed_memory_is_called_so():
+    module = gw.compile("""__global__ void k(int* out) {
+        int* p = (int*)malloc(8);
+        p[0] = 1; free(p);
+        *out = p[0];
+    }""")
+    assert "[0]`, which has been freed" in module.k.debug[1, 1](np.zeros(1, np.int32)).notes[0]

@@ -16,6 +16,8 @@ from gpuwidget.debugger.source.declarators import declarators
         ("const typename A::template B<int, C<2>>::type x{1, 2}", "x"),
         ("::ns::T * __restrict__ const p = f<a, b, c>(1), q(2)", "p q"),
         ("int lower = a < b, higher = c > d", "lower higher"),
+        ("bool left = x < w, right = y > (h - 1)", "left right"),
+        ("auto a = f<n == 1, m <= 2>(1), b = 2", "a b"),
         ("float (*rows)[32] = nullptr", "rows"),
         ("extern __shared__ __attribute__((aligned(16))) char raw[]", "raw"),
         ("union { float f; int i; } both", "both"),
@@ -49,9 +51,9 @@ AWKWARD = r"""
 namespace shapes {
 struct Box {
     int side;
-    __device__ Box(int s) : side{s} { side += 1; }
+    __device__ Box(int s) : side{s} { side += 1; } __device__ ~Box() {}
     __device__ int operator()(int by) const { return side * by; }
-    __device__ static int unit() { return 1; }
+    __device__ static int unit() { return 1; } __device__ operator int() const { return 0; }
     __device__ int area() const;
 };
 __device__ int Box::area() const { return side * side; }
@@ -81,7 +83,7 @@ again:
         total += more;
     };
     add(shapes::Box(t)(2) + shapes::Box(t).area() + shapes::Box::unit() +
-        count(1, 2, 3));
+        count(1, 2, 3) + shapes::Box(t));
     scratch[t] = twice(same(t)) + same(0.5f) * 2;
     out[t] = total * 1000 + turns + scratch[t];
 }
@@ -98,7 +100,7 @@ def test_a_marked_kernel_does_what_the_plain_one_does(tmp_path):
     assert run.array("out").tolist() == out.tolist()
     assert run.array("scratch").tolist() == [1, 3, 5, 7]
     entered = {"awkward", "Box", "operator()", "area", "unit", "count", "same", "lambda", "twice"}
-    assert {step.function for step in run.steps} == entered
+    assert {step.function for step in run.steps} == entered | {"~Box", "operator int"}
     assert run.values("total", 21)[-1].tolist() == [6] * 4
     assert run.values("half", 26).tolist() == [[None, None, 1, 1]]
     assert run.values("turns", 30)[:, 0].tolist() == [1, 2, 3]

@@ -99,3 +99,31 @@ def test_a_wrong_maximum_opens_at_the_thread_that_won():
         yield Case(Output(np.ones(1, np.int32), start=0), grid=3, block=8)
 
     assert opened(most.check(kernel).debug())[:3] == (1, 2, 2)
+
+
+@pytest.mark.release
+def test_a_race_opens_at_the_first_turn_that_has_it():
+    kernel = gw.compile("""__global__ void tiles(int* out) {
+        __shared__ int tile[64];
+        for (int k = 0; k < 4; k++) {
+            tile[threadIdx.x] = k;
+            __syncthreads();
+            out[threadIdx.x] += tile[63 - threadIdx.x];
+            if (k != 2) __syncthreads();
+        }
+    }""").tiles
+    (finding,) = kernel.inspect[1, 64](np.zeros(64, np.int32)).findings
+    assert opened(finding.debug())[2:] in [(4, 3), (6, 2)]
+
+
+@pytest.mark.release
+def test_a_divergent_barrier_opens_at_the_turn_that_some_threads_miss():
+    kernel = gw.compile("""__global__ void strides(int* out, int n) {
+        for (int i = threadIdx.x; i < n; i += blockDim.x) {
+            out[i] = i;
+            __syncthreads();
+        }
+        __syncthreads();
+    }""").strides
+    finding = kernel.inspect[1, 64](np.zeros(150, np.int32), 150).findings[0]
+    assert opened(finding.debug())[2:] == (4, 2)

@@ -168,6 +168,9 @@ def test_another_block_starts_from_the_same_memory_wherever_it_is_asked_for(tour
         (lambda run: run.writer("tile", (2, 0)), IndexError, r"shape \(2, 20\)"),
         (lambda run: run.of_block(2), ValueError, r"\(2, 1, 1\) blocks has no block 2"),
         (lambda run: run.of_block((0, 1)), ValueError, r"has no block \(0, 1\)"),
+        (lambda run: run.writer("tile", 1.5), TypeError, "index is 1.5"),
+        (lambda run: run.array("tile", 10**6), IndexError, "no step 1000000. The last is"),
+        (lambda run: run.values(17, "k"), TypeError, "name and then a line's number"),
         (lambda run: run.of_block("1"), TypeError, "block is '1'"),
     ],
 )

@@ -58,12 +58,20 @@ class Words:
                 return each + 1
         return None
 
+    def _assigns(self, span: range) -> bool:
+        """A template's arguments cannot, so ``a < b, x = c > (d)`` has none."""
+        return any(
+            self[at] == "=" and self[at + 1] != "=" and self[at - 1] not in ("=", "!", "<", ">")
+            for at in self.outermost(span)
+        )
+
     def split(self, span: range, are_types: bool = False) -> Iterator[range]:
         """At commas. In an expression, ``a < b, c > d`` is two pieces and ``f<a, b>()`` is one."""
         start = at = span.start
         while at < span.stop:
             end = self.after_template(at, span.stop)
-            if end and (are_types or self[end] in _AFTER_TEMPLATE):
+            is_template = end and self[end] in _AFTER_TEMPLATE and not self._assigns(range(at, end))
+            if end and (are_types or is_template):
                 at = end
                 continue
             if self[at] == ",":

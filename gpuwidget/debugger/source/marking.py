@@ -56,8 +56,13 @@ class _Marker:
             if words[at] == "(" and words[at - 1] not in {*WITH_PARENTHESES, "decltype", "operator"}
         )
         named = min(words.find("operator", range(start, opening)), opening - 1)
+        named -= words[named - 1] == "~"
         body = [*words.outermost(whole)][-1]
-        name = "".join(words[at] for at in range(named, opening))
+        name = "".join(
+            " " * (at > named and words[at - 1].isidentifier() and words[at].isidentifier())
+            + words[at]
+            for at in range(named, opening)
+        )
         found = [*[_THIS] * has_this, *self._parameters(opening)]
         self._body(name, range(named, words.after(opening)), body, found)
         return self._written

@@ -145,7 +145,7 @@ class _Packer:
 
     def _variables(self) -> Iterator[shown.RecordedVariable]:
         contents = self._contents
-        arrays = {(each.name, each.offset) for each in contents.arrays}
+        arrays = {(each.declared_name, each.offset) for each in contents.arrays}
         for number, (variable, caller, kind) in enumerate(contents.bindings.instances):
             name, _, is_reference, _ = contents.marks.variables[variable]
             yield {
