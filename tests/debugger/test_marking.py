@@ -121,3 +121,40 @@ def test_a_function_that_markers_would_break_is_stepped_over():
     run = gw.compile(source).k.debug[1, 1](np.zeros(1, np.int32))
     assert run.notes == ["The debugger cannot step into odd."]
     assert run.array("out")[0] == 2
+
+
+@pytest.mark.release
+def test_a_loops_own_variable_keeps_its_value_to_the_end_of_the_turn():
+    source = """__global__ void k() {
+        int list[3] = {4, 5, 6}, total = 0, turns = 3;
+        for (int each : list)
+            total += each;
+        for (auto& each : list) each *= 2;
+        while (int left = turns--)
+            total += left;
+    }"""
+    run = gw.compile(source).k.debug[1, 1]()
+    assert run.values("each", 3).tolist() == run.values("each", 4).tolist() == [[4], [5], [6]]
+    assert run.values("each", 5).tolist() == [[8], [10], [12]]
+    assert run.values("left", 7).tolist() == [[3], [2], [1]]
+    assert run.values("turns", 6).tolist() == [[2], [1], [0], [-1]]
+
+
+@pytest.mark.release
+def test_members_and_captures():
+    source = """template <class T> struct Half { T a, b; __device__ Half(T); __device__ T get(); };
+    template <class T> __device__ Half<T>::Half(T given) { a = given; }
+    template <class T> __device__ T Half<T>::get() { return a; }
+    __device__ void litter() { int junk[8] = {9, 9, 9, 9, 9, 9, 9, 9}; }
+    __device__ void make() { Half<int> half(1); half.get(); }
+    __global__ void k() {
+        litter(); make();
+        auto count = [n = 5]() mutable {
+            n++;
+        };
+        count(); count();
+    }"""
+    run = gw.compile(source).k.debug[1, 1]()
+    assert run.values("half", 5).tolist() == [[(1, None)]]
+    assert [run.values("*this", line)["a"].tolist() for line in (2, 3)] == [[[1]], [[1]]]
+    assert run.values("n", 9).tolist() == [[6], [7]]

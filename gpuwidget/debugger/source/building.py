@@ -137,14 +137,30 @@ def _methods(declarations: list[Declaration]) -> Iterator[Declaration]:
     declared = set()
     for scope in walk(declarations):
         words = [token.text for token in scope.head]
-        if scope.has("struct", "class", "union"):
+        if scope.has("struct", "class", "union") and not scope.function:
             for member in scope.members:
                 head = itertools.takewhile(lambda token: token.text != "(", member.head)
                 if {"static", "friend", "new", "delete"}.isdisjoint(each.text for each in head):
                     declared |= {(word, member.function) for word in words}
                     yield member
-        elif scope.function and (at := words.index(scope.function)) > 2 and words[at - 1] == ":":
-            yield from [scope] * ((words[at - 3], scope.function) in declared)
+        elif scope.function:
+            start = [*itertools.takewhile(lambda word: word != "{", words)]
+            owners = (
+                _last_name(start[:at])
+                for at in range(len(start))
+                if start[at : at + 3] == [":", ":", scope.function]
+            )
+            yield from [scope] * ((next(owners, ""), scope.function) in declared)
+
+
+def _last_name(words: list[str]) -> str:
+    """Before any template arguments."""
+    depth = 0
+    for word in reversed(words):
+        depth += (word == ">") - (word == "<")
+        if not depth and word != "<":
+            return word
+    return ""
 
 
 def _holds(function: Declaration, lines: tuple[int, ...]) -> bool:

@@ -36,6 +36,7 @@ class Declarator(NamedTuple):
     name: str
     is_reference: bool
     is_initialised: bool
+    """With ``=``. A constructor may leave some members unset."""
 
 
 def declarators(words: Words, span: range) -> list[Declarator]:
@@ -99,4 +100,4 @@ def _read(words: Words, span: range) -> Iterator[Declarator]:
         is_comparison = words[at + 1] == words[at + 2] == "="
         if at + 1 == span.stop or (words[at + 1] in _AFTER_NAME and not is_comparison):
             rest = {words[each] for each in words.outermost(range(at + 1, span.stop))}
-            yield Declarator(words[at], is_reference, bool(rest & {"=", "(", "{"}))
+            yield Declarator(words[at], is_reference, "=" in rest)

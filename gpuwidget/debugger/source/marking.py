@@ -186,9 +186,8 @@ class _Marker:
 
     def _declared_by(self, condition: range) -> list[Declarator]:
         first = range(condition.start, self._words.find(";", condition))
-        if first == condition and self._words.find("=", condition) == condition.stop:
-            return []
-        return [each for each in declarators(self._words, first) if each.is_initialised]
+        found = declarators(self._words, first)
+        return [each for each in found if each.is_initialised or first != condition]
 
     def _if(self, scope: _Scope) -> None:
         found, number = self._condition(scope)
@@ -202,10 +201,17 @@ class _Marker:
         self._branch(scope)
 
     def _while(self, scope: _Scope) -> None:
-        if self._declared_by(self._words.inside(self._at + 1)):
-            self._branch(scope, *self._condition(scope))
-        else:
+        if not (found := self._declared_by(self._words.inside(self._at + 1))):
             self._loop_body(self._test(scope), scope)
+            return
+        # A declaration is no expression, so no marker can come before it in the parentheses.
+        head = range(self._at, self._words.after(self._at + 1))
+        self._write("while (true) {")
+        number = self._step(head, scope, "; if", is_loop_test=True)
+        self._at += 1
+        self._expression(head.stop, scope)
+        self._loop_body(number, scope, found)
+        self._write("else break; }")
 
     def _do(self, scope: _Scope) -> None:
         line = self._tokens[self._at].line
@@ -239,13 +245,7 @@ class _Marker:
             self._write("for (")
         rest = range(first_end + 1, inside.stop) if first_end < inside.stop else inside
         if (test_end := words.find(";", rest)) == rest.stop:
-            found = declarators(words, range(rest.start, words.find(":", rest)))
-            self._expression(head.stop, scope)
-            self._write("{")
-            number = self._step(head, scope, is_loop_test=True)
-            self._declare((each._replace(is_initialised=True) for each in found), scope, number)
-            self._branch(scope)
-            self._write("}")
+            self._over_range(head, range(rest.start, words.find(":", rest)), scope)
             return
         self._write(";")
         self._expression(test_end + 1, scope)
@@ -255,9 +255,24 @@ class _Marker:
         self._write(")" * goes_on)
         self._loop_body(number, scope)
 
-    def _loop_body(self, test: int, scope: _Scope) -> None:
-        statements = self._marks.statements
+    def _over_range(self, head: range, declaration: range, scope: _Scope) -> None:
+        """The variable moves into the body, or else the turn before would seem to set it."""
+        self._copy_to(declaration.start)
+        self._write("auto&& gpuwidget_item")
+        self._at = declaration.stop
+        self._expression(head.stop, scope)
+        self._write("{")
+        number = self._step(head, scope)
+        self._written += self._tokens[declaration.start : declaration.stop]
+        self._write("= static_cast<decltype(gpuwidget_item)>(gpuwidget_item);")
+        found = declarators(self._words, declaration)
+        self._declare((each._replace(is_initialised=True) for each in found), scope, number)
         self._branch(scope)
+        self._write("}")
+
+    def _loop_body(self, test: int, scope: _Scope, found: Sequence[Declarator] = ()) -> None:
+        statements = self._marks.statements
+        self._branch(scope, found, test)
         last_line = statements[test].lines[-1]
         statements[test].has_body_on_its_line = any(
             each.lines.start == last_line for each in statements[test + 1 :]
@@ -299,4 +314,7 @@ class _Marker:
         has_default = words[at + 1] in ("&", "=") and words[at + 2] in (",", "]")
         named = words.inside(body if has_default else at)
         used = {words[each] for each in named if words[each - 1] not in (".", ":")}
-        return [name for name in scope if name in used]
+        captures = words.split(words.inside(at))
+        starts = (each.start + (words[each.start] == "&") for each in captures)
+        made = [words[each] for each in starts if words[each + 1] == "="]
+        return [*dict.fromkeys([*(name for name in scope if name in used), *made])]
