@@ -68,7 +68,8 @@ class TracedKernel(Kernel):
 
     @functools.cached_property
     def _program(self) -> Program:
-        declared = variables_in(self._debug_ptx) if self.purpose.is_debug_build else []
+        has_variables = self.purpose.is_debug_build or self.purpose.records
+        declared = variables_in(self._debug_ptx) if has_variables else []
         if self.purpose.follows_tags:
             program: Program = ProgramWithCalls(self.module.ptx, self._function)
             self.tagged = Tagged(program.instructions)
