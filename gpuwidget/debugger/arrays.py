@@ -60,7 +60,8 @@ def arrays_of(
             found.setdefault((array.name, array.address), array)
     for zone in memory.zones:
         is_named = any(0 <= each.address - zone.start < zone.nbytes for each in found.values())
-        if zone.start in touched and not is_named:
+        # A library's empty objects, such as its tags, take a byte each.
+        if zone.start in touched and not is_named and zone.nbytes > 1:
             word = dtypes.uint8 if zone.nbytes % 4 else dtypes.uint32
             if array := _placed(Named(f"{zone.start:#x}", zone.start, word, True), memory, replay):
                 found[array.name, zone.start] = array
@@ -91,9 +92,14 @@ def _outside_functions(kernel: TracedKernel, marked_ptx: str) -> Iterator[Named]
     for name, layout, symbol, _, function, *_ in variables_in(marked_ptx):
         if symbol in shared and not function:
             origin = shared[symbol]
-            yield Named(name, ptx.SHARED_WINDOW + origin.start, layout, origin.nbytes is None)
+            yield Named(
+                ptx.source_name(name),
+                ptx.SHARED_WINDOW + origin.start,
+                layout,
+                origin.nbytes is None,
+            )
         elif symbol in placed and not function:
-            yield Named(name, placed[symbol].pointer, layout, is_open=False)
+            yield Named(ptx.source_name(name), placed[symbol].pointer, layout, is_open=False)
 
 
 def _placed(named: Named, memory: Memory, replay: ptx.Replay) -> Array | None:

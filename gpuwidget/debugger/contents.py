@@ -18,7 +18,7 @@ from gpuwidget.debugger.source.statements import Marks
 from gpuwidget.debugger.source.types import types_in
 from gpuwidget.debugger.steps import Timeline
 from gpuwidget.debugger.variables import Bindings
-from gpuwidget.ptx.tracing import Mark, RecordingRun, Space
+from gpuwidget.ptx.tracing import Mark, Origin, RecordingRun, Space
 
 
 class Accesses(NamedTuple):
@@ -31,6 +31,7 @@ class Accesses(NamedTuple):
     """-1 for a bad one, which read zeros or wrote nothing."""
     sizes: NDArray[Any]
     is_write: NDArray[np.bool_]
+    sites: NDArray[Any]
 
 
 @dataclass
@@ -42,6 +43,8 @@ class Contents:
     bindings: Bindings
     arrays: list[Array]
     accesses: Accesses
+    origins: list[Origin | None]
+    """For each site, the variable from which its address was computed."""
 
 
 def contents_of(run: RecordingRun, built: MarkedBuild, replay: ptx.Replay) -> Contents:
@@ -77,13 +80,15 @@ def contents_of(run: RecordingRun, built: MarkedBuild, replay: ptx.Replay) -> Co
 
     is_access = (kinds == Mark.READ) | (kinds == Mark.WRITE)
     at = np.flatnonzero(is_access & (is_bad | (offsets >= memory.local_end)))
-    columns = (steps, threads, addresses, offsets, details, kinds == Mark.WRITE)
+    columns = (steps, threads, addresses, offsets, details, kinds == Mark.WRITE, numbers)
     accesses = Accesses._make(each[at] for each in columns)
     starts = [zone.offset for zone in memory.zones]
     met = np.unique(np.searchsorted(starts, accesses.offsets[accesses.offsets >= 0], "right") - 1)
     touched = {memory.zones[each].start for each in met}
     arrays = arrays_of(run.kernel, built.ptx, replay, memory, statics, touched)
-    return Contents(built.source, built.marks, timeline, memory, bindings, arrays, accesses)
+    origins = [site.origin for site in run.kernel.probed.sites]
+    parts = timeline, memory, bindings, arrays, accesses, origins
+    return Contents(built.source, built.marks, *parts)
 
 
 def _stored_nothing(events: NDArray[Any], rows: NDArray[Any]) -> NDArray[np.bool_]:

@@ -97,17 +97,24 @@ def _nonfinite_steps(contents: Contents, thread: int) -> list[int]:
 
 
 def describe_bad_access(contents: Contents, row: int, block: Dim3) -> str:
-    _, thread, address, _, nbytes, is_write = (int(each[row]) for each in contents.accesses)
+    _, thread, address, _, nbytes, is_write, site = (int(each[row]) for each in contents.accesses)
     deed = f"thread {spell_index(thread, block)} {'wrote' if is_write else 'read'}"
     problem = "is misaligned" if address % nbytes else "is out of bounds"
     near = [a for a in contents.arrays if (a.address ^ address) >> ptx.WINDOW_BITS == 0]
+    origin = contents.origins[site]
+    if origin and origin.space == "local" and not origin.symbol.startswith("__"):
+        return f"{deed} a part of its array `{origin.symbol}` that {problem}."
     if ptx.private_space(address) == "local":
         return f"{deed} outside one of its own arrays."
+    if origin and origin.space == "shared":
+        # An overrun may land in the next array.
+        near = [a for a in contents.arrays if a.address == ptx.SHARED_WINDOW + origin.start] or near
     if not near:
         return f"{deed} address {address:#x}, which is in no live allocation."
     array = min(near, key=lambda each: (each.address > address, abs(address - each.address)))
-    if not address % nbytes and 0 <= address - array.address <= array.nbytes - nbytes:
-        problem = "has been freed" if array.space == "global" else "it may not reach that way"
+    is_inside = 0 <= address - array.address <= array.nbytes - nbytes
+    if is_inside and array.space == "global" and not address % nbytes:
+        problem = "has been freed"
     named = NamedArray(
         array.name, array.address, array.nbytes, array.element.itemsize, array.shape[1:]
     )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import math
 import operator
@@ -100,8 +101,10 @@ class _Prepared(NamedTuple):
 
 def _prepare(replay: ptx.Replay) -> _Prepared:
     built, symbol = marked_build(replay)
-    plain = (module := replay.load(built.ptx)).kernel(symbol, replay.signature)
-    served = plain.needs.uses_device_runtime and serve_alone(module, symbol, replay.signature)
+    assert replay.signature
+    signature = dataclasses.replace(replay.signature, debug_ptx=built.ptx)
+    plain = (module := replay.load(built.ptx)).kernel(symbol, signature)
+    served = plain.needs.uses_device_runtime and serve_alone(module, symbol, signature)
     return _Prepared(built, TracedKernel(plain, _RECORDING), served)
 
 

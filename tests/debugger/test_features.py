@@ -111,3 +111,23 @@ def test_freed_memory_is_called_so():
         *out = p[0];
     }""")
     assert "[0]`, which has been freed" in module.k.debug[1, 1](np.zeros(1, np.int32)).notes[0]
+
+
+def test_an_overrun_spares_the_next_variable_and_names_its_own():
+    module = gw.compile("""namespace ours { __device__ int seen; }
+    __global__ void own() {
+        int pair[2] = {0, 0}, next = 5;
+        pair[threadIdx.x] = 7;
+        ours::seen = next;
+    }
+    __global__ void common() {
+        __shared__ int first[2], second[2];
+        second[0] = 1; first[threadIdx.x] = 7;
+        second[threadIdx.x] = 7;
+    }""")
+    run = module.own.debug[1, 3]()
+    assert run.values("next", 4).tolist() == [[5, 5, 5]]
+    assert run.values("pair", 4).tolist() == [[[7, 0], [0, 7], [0, 0]]]
+    assert "thread 2 wrote a part of its array `pair` that is out of bounds" in run.notes[0]
+    assert run.array("seen") == 5
+    assert "wrote `first[2]`, which is out of bounds" in module.common.debug[1, 3]().notes[0]
