@@ -58,10 +58,11 @@ def arrays_of(
     for named in (*_arguments(replay), *declared, *_outside_functions(kernel, marked_ptx)):
         if array := _placed(named, memory, replay):
             found.setdefault((array.name, array.address), array)
+    # A variable with no name is a library's or the compiler's, such as an array's initialiser.
+    touched = touched - {each.pointer for each in kernel.placements}
     for zone in memory.zones:
         is_named = any(0 <= each.address - zone.start < zone.nbytes for each in found.values())
-        # A library's empty objects, such as its tags, take a byte each.
-        if zone.start in touched and not is_named and zone.nbytes > 1:
+        if zone.start in touched and not is_named:
             word = dtypes.uint8 if zone.nbytes % 4 else dtypes.uint32
             if array := _placed(Named(f"{zone.start:#x}", zone.start, word, True), memory, replay):
                 found[array.name, zone.start] = array

@@ -116,7 +116,7 @@ def test_freed_memory_is_called_so():
 def test_an_overrun_spares_the_next_variable_and_names_its_own():
     module = gw.compile("""namespace ours { __device__ int seen; }
     __global__ void own() {
-        int pair[2] = {0, 0}, next = 5;
+        int pair[2] = {1, 2}, next = 5;
         pair[threadIdx.x] = 7;
         ours::seen = next;
     }
@@ -127,7 +127,9 @@ def test_an_overrun_spares_the_next_variable_and_names_its_own():
     }""")
     run = module.own.debug[1, 3]()
     assert run.values("next", 4).tolist() == [[5, 5, 5]]
-    assert run.values("pair", 4).tolist() == [[[7, 0], [0, 7], [0, 0]]]
+    assert run.values("pair", 4).tolist() == [[[7, 2], [1, 7], [1, 2]]]
     assert "thread 2 wrote a part of its array `pair` that is out of bounds" in run.notes[0]
     assert run.array("seen") == 5
+    with pytest.raises(KeyError, match=r"There are: seen\."):
+        run.array("pair")
     assert "wrote `first[2]`, which is out of bounds" in module.common.debug[1, 3]().notes[0]
