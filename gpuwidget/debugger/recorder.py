@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import math
 import operator
@@ -13,7 +14,7 @@ import numpy as np
 from gpuwidget import ptx
 from gpuwidget.debugger.contents import Contents, contents_of
 from gpuwidget.debugger.openings import describe_bad_access, opening_at
-from gpuwidget.debugger.recording import Index, Opening, Recording
+from gpuwidget.debugger.recording import Index, Opening, Recording, indices_in
 from gpuwidget.debugger.source.building import MarkedBuild, marked_build
 from gpuwidget.drivers.contract import Dim3
 from gpuwidget.drivers.virtual import children_of, serve_alone
@@ -71,8 +72,8 @@ def record_writer(replay: ptx.Replay | None, array: str, within: int, reason: st
     _, kernel, _held = _prepare(replay)
     search = RecordingRun.watching(kernel, replay.call, found.address + within)
     Job(search).wait(lambda: False)
-    if search.writer and search.writer[0]:
-        recording = record(replay, search.writer[0])
+    if search.writer:
+        recording = record(replay, search.writer)
     write = recording.writer(array, within // found.element.itemsize)
     step, thread = (write.number, write.thread) if write else (len(recording.steps) - 1, 0)
     recording._opening = Opening(
@@ -83,10 +84,7 @@ def record_writer(replay: ptx.Replay | None, array: str, within: int, reason: st
 
 def _number_of(block: Index, grid: Dim3) -> int:
     """One number counts through the whole grid."""
-    try:
-        indices = [*map(operator.index, np.atleast_1d(block))]
-    except TypeError:
-        raise TypeError(f"block is {block!r}. Give a number, or (x, y) or (x, y, z).") from None
+    indices = indices_in(block, "block", "a number, or (x, y) or (x, y, z)")
     sizes = grid if len(indices) > 1 else (math.prod(grid),)
     if not 0 < len(indices) <= len(grid) or not all(
         map(operator.contains, map(range, sizes), indices)
@@ -103,8 +101,10 @@ class _Prepared(NamedTuple):
 
 def _prepare(replay: ptx.Replay) -> _Prepared:
     built, symbol = marked_build(replay)
-    plain = (module := replay.load(built.ptx)).kernel(symbol, replay.signature)
-    served = plain.needs.uses_device_runtime and serve_alone(module, symbol, replay.signature)
+    assert replay.signature
+    signature = dataclasses.replace(replay.signature, debug_ptx=built.ptx)
+    plain = (module := replay.load(built.ptx)).kernel(symbol, signature)
+    served = plain.needs.uses_device_runtime and serve_alone(module, symbol, signature)
     return _Prepared(built, TracedKernel(plain, _RECORDING), served)
 
 

@@ -59,3 +59,77 @@ def test_shared_memory_outside_functions_and_writes_of_every_width():
     run = module.widths.debug[1, 3]()
     assert run.array("bytes").tolist() == [4, 1, 1, 1, 2, 9, 2, 2, 8, 7, 3, 3, 4, 4, 4, 4]
     assert [run.writer("bytes", at).line for at in (1, 4, 5, 9)] == [6, 4, 5, 5]
+
+
+def test_an_atomic_that_stores_nothing_is_no_write():
+    module = gw.compile("""__global__ void contest(int* out, unsigned long long* wide) {
+        int t = threadIdx.x;
+        atomicMax(out, t == 3 ? 50 : t);
+        atomicCAS(out + 1, 0, t + 1);
+        atomicMin(out + 2, t == 34 ? -9 : -1);
+        atomicCAS(out + 3, 77, 1);
+        atomicMax(wide, t == 5 ? ~0ull : t);
+    }""")
+    run = module.contest.debug[1, 40](np.zeros(4, np.int32), np.zeros(1, np.uint64))
+    assert run.array("out").tolist() == [50, 1, -9, 0]
+    assert [run.writer("out", at).thread for at in range(3)] == [3, 0, 34]
+    assert run.writer("out", 3) is None
+    assert run.writer("wide").thread == 5
+
+
+def test_each_array_has_its_own_name_and_its_whole_length():
+    module = gw.compile("""struct Limit { int n; };
+    template <int N> __device__ void keep() { __shared__ int data[N]; data[0] = N; }
+    __global__ void k(int* data, const int* head, const __grid_constant__ Limit limit) {
+        extern __shared__ float rows[][2];
+        keep<2>(); keep<3>();
+        rows[threadIdx.x][1] = limit.n;
+    }""")
+    numbers = gw.arange(6, dtype="int32")
+    run = module.k.debug[1, 2, None, 16](numbers, numbers[:2], (7,))
+    assert run.array("data").tolist() == [0, 1, 2, 3, 4, 5]
+    assert run.array("data#2").tolist() == [2, None]
+    assert run.array("data#3").tolist() == [3, None, None]
+    assert run.array("rows").tolist() == [[None, 7], [None, 7]]
+    assert run.values("rows", 6)[0, 0].tolist() == [[None, 7], [None, 7]]
+    assert run.values("limit", 6)["n"].tolist() == [[7, 7]]
+    with pytest.raises(KeyError, match="no array 'limit'"):
+        run.array("limit")
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_struct_of_halves():
+    module = gw.compile("""#include <cuda_fp16.h>
+    __global__ void k() { __half2 pair = __floats2half2_rn(1, 2); }""")
+    assert module.k.debug[1, 1]().values("pair", 2).tolist() == [[(1, 2)]]
+
+
+def test_freed_memory_is_called_so():
+    module = gw.compile("""__global__ void k(int* out) {
+        int* p = (int*)malloc(8);
+        p[0] = 1; free(p);
+        *out = p[0];
+    }""")
+    assert "[0]`, which has been freed" in module.k.debug[1, 1](np.zeros(1, np.int32)).notes[0]
+
+
+def test_an_overrun_spares_the_next_variable_and_names_its_own():
+    module = gw.compile("""namespace ours { __device__ int seen; }
+    __global__ void own() {
+        int pair[2] = {1, 2}, next = 5;
+        pair[threadIdx.x] = 7;
+        ours::seen = next;
+    }
+    __global__ void common() {
+        __shared__ int first[2], second[2];
+        second[0] = 1; first[threadIdx.x] = 7;
+        second[threadIdx.x] = 7;
+    }""")
+    run = module.own.debug[1, 3]()
+    assert run.values("next", 4).tolist() == [[5, 5, 5]]
+    assert run.values("pair", 4).tolist() == [[[7, 2], [1, 7], [1, 2]]]
+    assert "thread 2 wrote a part of its array `pair` that is out of bounds" in run.notes[0]
+    assert run.array("seen") == 5
+    with pytest.raises(KeyError, match=r"There are: seen\."):
+        run.array("pair")
+    assert "wrote `first[2]`, which is out of bounds" in module.common.debug[1, 3]().notes[0]
