@@ -130,8 +130,6 @@ class Spot(NamedTuple):
     address: int = 0
     is_end: bool = False
     """Whether the thread got no further."""
-    is_nonfinite: bool = False
-    """Whether the thread made a NaN or an infinity there."""
     kind: str = ""
     """That of the finding."""
     replay: Any = None

@@ -40,7 +40,7 @@ def opening_at(contents: Contents, spot: Spot, reason: str) -> Opening:
     visits = np.flatnonzero(takes_part & is_on_line)
     if spot.is_end:
         visits = visits[-1:]
-    elif spot.is_nonfinite:
+    elif spot.kind == "non-finite":
         visits = np.append(np.intersect1d(visits, _nonfinite_steps(contents, spot.thread)), visits)
     elif spot.kind == "divergent-barrier":
         visits = np.append(np.intersect1d(visits, _unmet_barriers(timeline, spot.thread)), visits)

@@ -61,8 +61,7 @@ def find(run: TaggedRun) -> Iterator[Finding]:
         if count > 1:
             problem += f" In all, {count:,} stored values came from this line."
         lines = (line,) if line else ()
-        spot = names.spot(first.thread, line)._replace(is_nonfinite=True)
-        about = run.kernel.name, variable.name, (), spot
+        about = run.kernel.name, variable.name, (), names.spot(first.thread, line)
         yield Finding(KIND, "warning", lines, count, problem, fix, *about)
 
 

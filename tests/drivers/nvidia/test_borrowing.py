@@ -23,7 +23,7 @@ def test_nvidias_assembler_takes_the_rewritten_ptx(tmp_path):
     ptx = compiler.build(SOURCE, "compute_80").image.decode()
     rewritten = with_addresses(ptx, {"table": 0x7F00_0000_1000, "hits": 0x7F00_0000_2000}, (12, 0))
     (tmp_path / "k.ptx").write_text(rewritten)
-    assembler = Path(find_toolchain(None, None).nvcc).with_name("ptxas")
+    assembler = Path(find_toolchain(None, None).program).with_name("ptxas")
     subprocess.run([assembler, "-arch=sm_80", "k.ptx"], cwd=tmp_path, check=True)
     assert ".version 8.0" in rewritten
     assert "table[16]" in ptx

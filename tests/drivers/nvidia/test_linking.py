@@ -19,7 +19,7 @@ def test_nvidias_linker_takes_the_cubin_and_the_library(tmp_path):
     assert needs_device_runtime(cubin)
     assert not needs_device_runtime(compiler.build(SOURCE.splitlines()[0], "sm_80").image)
     (tmp_path / "k.cubin").write_bytes(cubin)
-    linker = Path(find_toolchain(None, None).nvcc).with_name("nvlink")
+    linker = Path(find_toolchain(None, None).program).with_name("nvlink")
     command = [linker, "-arch=sm_80", "k.cubin", find_device_runtime(), "-o", "linked.cubin"]
     subprocess.run(command, cwd=tmp_path, check=True)
 
