@@ -18,11 +18,14 @@ const widget: AnyWidget<DebuggerTraits> = {
     const recorder = new Recorder(model);
     await recorder.ready;
     let [timer, isSaving] = [0, false];
-    const follow = () => {
+    // The model's other number may be older than the page's.
+    const follower = (name: "step" | "thread") => () => {
       if (!isSaving)
-        recorder.position.value = { step: model.get("step"), thread: model.get("thread") };
+        recorder.position.value = { ...recorder.position.value, [name]: model.get(name) };
     };
-    follow();
+    const [followStep, followThread] = [follower("step"), follower("thread")];
+    followStep();
+    followThread();
     const stopSaving = recorder.position.subscribe(({ step, thread }) => {
       clearTimeout(timer);
       timer = window.setTimeout(() => {
@@ -33,16 +36,16 @@ const widget: AnyWidget<DebuggerTraits> = {
         isSaving = false;
       }, SAVE_DELAY_MS);
     });
-    model.on("change:step", follow);
-    model.on("change:thread", follow);
+    model.on("change:step", followStep);
+    model.on("change:thread", followThread);
     render(<Debugger recorder={recorder} />, el);
     return () => {
       restoreStill();
       stopSaving();
       clearTimeout(timer);
       recorder.close();
-      model.off("change:step", follow);
-      model.off("change:thread", follow);
+      model.off("change:step", followStep);
+      model.off("change:thread", followThread);
       render(null, el);
     };
   },

@@ -73,7 +73,7 @@ class DebuggerView(RecordingWidget):
     def _show(self, recording: Recording) -> None:
         with self.hold_sync():
             super()._show(recording)
-            self.step = 0
+            self.step = self.thread = 0
         self._refresh_still()
 
     def _static_html(self) -> str:
