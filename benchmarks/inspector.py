@@ -54,23 +54,24 @@ def measure_growth(size, depth):
 
 
 def main():
+    is_met = True
+    for size, depth in SHAPES:
+        # A process has only one peak, and a child's starts from its parent's.
+        growth = int(subprocess.check_output([sys.executable, __file__, str(size), str(depth)]))
+        print(f"{size}² by {depth} deep: peak memory grew by {growth / 2**20:.0f} MiB")
+        is_met &= growth <= MAX_GROWTH_BYTES
     kernel, launch, arguments = prepare(SIZE, SIZE)
     plain = best_seconds(lambda: kernel[launch](*arguments), 30)
     inspected = best_seconds(lambda: kernel.inspect[launch](*arguments), 3)
     ratio = inspected / plain
     print(f"{SIZE}²: plain {plain * 1e3:.2f} ms, inspected {inspected:.2f} s: {ratio:.0f} times")
     print(f"The target is {MAX_RATIO} times.")
-    is_met = ratio <= MAX_RATIO
+    is_met &= ratio <= MAX_RATIO
     # The worst case for the search for infinities: every product overflows.
     huge = gw.full((SIZE, SIZE), 1e30), gw.full((SIZE, SIZE), 1e30), *arguments[2:]
     assert [each.kind for each in kernel.inspect[launch](*huge).findings] == ["non-finite"]
     followed = best_seconds(lambda: kernel.inspect[launch](*huge), 3)
     print(f"{SIZE}², all overflowing: {followed:.2f} s, {followed / inspected:.1f} times as long")
-    for size, depth in SHAPES:
-        # A process has only one peak.
-        growth = int(subprocess.check_output([sys.executable, __file__, str(size), str(depth)]))
-        print(f"{size}² by {depth} deep: peak memory grew by {growth / 2**20:.0f} MiB")
-        is_met &= growth <= MAX_GROWTH_BYTES
     return 0 if is_met else 1
 
 
