@@ -93,7 +93,7 @@ def numbers(values):
 @pytest.mark.parametrize(
     "case",
     [
-        pytest.param(c, id=n, marks=[pytest.mark.release] * (n not in QUICK))
+        pytest.param(c, id=n, marks=c.marks + [pytest.mark.release] * (n not in QUICK))
         for n, c in CASES.items()
     ],
 )

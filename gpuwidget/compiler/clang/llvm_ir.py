@@ -108,9 +108,11 @@ def _pinned(body: str, nodes: dict[str, str]) -> Iterator[str]:
     addressed = {*_NAME.findall(_DIRECT_USE.sub("", body))}
     scalars = {slot for slot in variables - addressed if types[slot] in _REGISTERS}
     names = (f"%pinned.{number}" for number in itertools.count())
+    stored = set()
     for line in lines:
         if (store := _STORE.match(line)) and store[3] in scalars and store[1] in _REGISTERS:
             (kind, value, slot, place), copy = store.groups(), next(names)
+            stored.add(slot)
             yield _move(kind, copy, value, place)
             yield f"  store {kind} {copy}, ptr {slot}{place}"
         elif (load := _LOAD_OF_FLOAT.match(line)) and load[3] in scalars:
@@ -123,7 +125,8 @@ def _pinned(body: str, nodes: dict[str, str]) -> Iterator[str]:
         if (declaration := _DECLARATION.match(line)) and (slot := declaration[1]) in variables:
             if slot not in scalars:
                 yield f'  call void asm sideeffect "", "l"(ptr {slot})'
-            elif ", arg: " not in nodes[declaration[2]]:
+            # An inherited constructor's parameters are set first too, but are not called so.
+            elif ", arg: " not in nodes[declaration[2]] and slot not in stored:
                 kind, unset = types[slot], next(names)
                 yield f'  {unset} = call {kind} asm sideeffect "", "={_REGISTERS[kind][0]}"()'
                 yield f"  store {kind} {unset}, ptr {slot}"

@@ -18,6 +18,8 @@ BEFORE = """
 #include <tuple>
 struct __attribute__((packed)) Packed { char tag; int value; const int* where; };
 struct Bits { unsigned low : 3; int middle : 9; bool flag : 1; };
+struct Sides { int a, b; __device__ Sides(int x, int y) : a(x), b(y) {} };
+struct Heir : Sides { using Sides::Sides; };
 struct Shape {
   __device__ virtual int area() const = 0;
   __device__ virtual ~Shape() {}
@@ -91,6 +93,7 @@ CASES = {
         "a.compare_exchange_strong(seen, 1); cuda::atomic_ref<char>(*(char*)(out + t)) += 1;",
         np.where(T > 7, T + 3, 2),
     ),
+    "an inherited constructor": ("Heir h(t, 3); out[t] = h.a * h.b;", 3 * T),
     "rotations and overflow": (
         "int n;out[t] = __builtin_rotateleft32(t, 31) + __builtin_add_overflow(t, 2147483640, &n);",
         (T // 2 + (T % 2 << 31) + (T > 7)).astype(np.int32),
