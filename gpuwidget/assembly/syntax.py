@@ -177,6 +177,10 @@ class Instruction:
         return named.partition(":")[0] if named else "generic"
 
     @property
+    def vector_size(self) -> int:
+        return int((self.choice("v2", "v4") or "v1")[1])
+
+    @property
     def observes_others(self) -> bool:
         """Whether it is meant to see what other threads have just written."""
         if self.opcode == "ld":

@@ -90,9 +90,8 @@ def _nonfinite_steps(contents: Contents, thread: int) -> list[int]:
     steps = []
     for nbytes, keys, values, threads in contents.memory.writes:
         if exponent := _EXPONENTS.get(nbytes):
-            steps += split_key(keys[(threads == thread) & (values & exponent == exponent)])[
-                1
-            ].tolist()
+            stored = keys[(threads == thread) & (values & exponent == exponent)]
+            steps += split_key(stored)[1].tolist()
     return steps
 
 

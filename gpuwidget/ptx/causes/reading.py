@@ -116,7 +116,7 @@ class Reading:
         address, guards = self.terms.of(place, block), self._guards.get(block, ())
         value = self.terms.of(instruction.operands[1], block) if action == "write" else None
         line, type_name = instruction.line, instruction.types[0]
-        nbytes = TYPE_BITS[type_name] // 8 * int((instruction.choice("v2", "v4") or "v1")[1])
+        nbytes = TYPE_BITS[type_name] // 8 * instruction.vector_size
         self.accesses.append(
             Access(line, action, address, value, type_name, nbytes, guards, loops, self._position)
         )

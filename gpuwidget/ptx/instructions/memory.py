@@ -32,9 +32,8 @@ _MODIFIERS = (
 
 
 def _elements(instruction: Instruction, data: Operand) -> tuple[Operand, ...]:
-    count = int((instruction.choice("v2", "v4") or "v1")[1])
     items = data.items if isinstance(data, Group) else (data,)
-    if len(items) != count:
+    if len(items) != instruction.vector_size:
         raise Unsupported(f"`{instruction.spelling}` with {len(items)} values")
     return items
 

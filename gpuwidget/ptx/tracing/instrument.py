@@ -176,7 +176,7 @@ class Instrumented:
             self._emit(".".join([opcode, *modifiers]), *instruction.operands)
             return
         action, type_name = _ACTIONS.get(opcode, Action.UPDATE), instruction.types[0]
-        count = int((instruction.choice("v2", "v4") or "v1")[1])
+        count = instruction.vector_size
         use = self._uses.of(instruction)
         target = self._probe_address(
             address,

@@ -71,8 +71,7 @@ class Recorded(Instrumented):
         elif instruction.has(Effect.BARRIER):
             self._probe(Mark.BARRIER)
         elif instruction.opcode == "st" and not self._is_probed(instruction):
-            count = int((instruction.choice("v2", "v4") or "v1")[1])
-            nbytes = TYPE_BITS[instruction.types[0]] // 8 * count
+            nbytes = TYPE_BITS[instruction.types[0]] // 8 * instruction.vector_size
             self._probe(Mark.LOCAL_WRITE, nbytes, address=address_of(instruction))
         super()._rewrite(instruction)
         if instruction.opcode == "atom" and self._is_probed(instruction):
