@@ -23,6 +23,26 @@ _SETTINGS = {
     "notebook-extension/tracker": {"windowingMode": "none"},
 }
 
+# A widget holds a change back until the kernel has answered its last one, and a cell can overtake
+# it. A person is never that quick, so a cell waits here until all have been answered.
+_FOLLOW_WIDGET_MESSAGES = """
+window.unanswered = new Set();
+const {kernel} = notebook.sessionContext.session;
+if (kernel !== window.followedKernel) {
+    window.followedKernel = kernel;
+    kernel.anyMessage.connect((_, {msg, direction}) => {
+        if (direction === "send" && msg.header.msg_type === "comm_msg") {
+            unanswered.add(msg.header.msg_id);
+            // A closed widget's message may never be answered.
+            setTimeout(() => unanswered.delete(msg.header.msg_id), 5000);
+        } else if (msg.content.execution_state === "idle") {
+            // Not at once: the widget sends what it held back as it handles this message.
+            setTimeout(() => unanswered.delete(msg.parent_header.msg_id));
+        }
+    });
+}
+"""
+
 
 @dataclass(frozen=True)
 class Server:
@@ -161,6 +181,7 @@ class Notebook:
         self.wait_for_kernel()
 
     def _start_cell(self, index: int) -> None:
+        self.page.wait_for_function("window.cellFinished === false || unanswered.size === 0")
         self._evaluate(
             """window.cellFinished = false;
             notebook.content.activeCellIndex = argument;
@@ -175,6 +196,7 @@ class Notebook:
     def wait_for_kernel(self) -> None:
         kernel = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
         self.page.wait_for_function(f"{kernel}?.status === 'idle'")
+        self._evaluate(_FOLLOW_WIDGET_MESSAGES)
         self.page.locator("#jupyterlab-splash").wait_for(state="detached")
 
 

@@ -73,10 +73,11 @@ def new_page(browser, problems):
 
 @pytest.fixture(autouse=True)
 def no_problems(browser, problems, request):
+    failed_before = request.session.testsfailed
     yield
     seen = problems.copy()
     problems.clear()
-    if request.session.testsfailed:
+    if request.session.testsfailed > failed_before:
         for number, page in enumerate(page for each in browser.contexts for page in each.pages):
             page.screenshot(path=RESULTS / f"{request.node.name}-{number}.png")
     assert not seen, "\n".join(seen)

@@ -60,6 +60,9 @@ def export(shared_notebook, browser, tmp_path_factory):
 
     yield export
     page.close()
+    # Each download leaves an empty tab, which no screenshot of a later failure could finish.
+    for tab in lab.context.pages[1:]:
+        tab.close()
 
 
 def boxes(texts):
