@@ -19,6 +19,7 @@ from xml.etree import ElementTree
 
 import platformdirs
 
+from gpuwidget.programs.building.toolchain import find_toolchain
 from scripts.versions import ROOT, TOOLS, uv
 
 CORE = "assembly classics compiler cuda drivers exercises inspector kernels paddle ptx"
@@ -48,7 +49,9 @@ class Arm64:
         (tools := prefix / "tools").mkdir(exist_ok=True)
         (tools / "g++").unlink(missing_ok=True)
         (tools / "g++").symlink_to(shutil.which("aarch64-linux-gnu-g++"))
-        return [launcher], {"PYTHONPATH": str(ROOT), "PATH": f"{tools}:{os.environ['PATH']}"}
+        # NVIDIA's tools are the host's too, of the release that this environment has.
+        path = f"{tools}:{Path(find_toolchain(None, None).program).parent}:{os.environ['PATH']}"
+        return [launcher], {"PYTHONPATH": str(ROOT), "PATH": path}
 
 
 class AppleCode(Arm64):
