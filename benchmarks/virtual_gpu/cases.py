@@ -164,6 +164,15 @@ def sparse_product(n=2**17):
     return Case(body, (n // 256,), (256,), [random(n), starts, columns, values, x, n], expected)
 
 
+def look_up(entries, n=2**22):
+    body = """(GLOBAL float *out, GLOBAL const int *keys, GLOBAL const float *table, int n) {
+        int i = GLOBAL_X;
+        if (i < n) out[i] = table[keys[i]];
+    }"""
+    keys, table = np.random.default_rng(0).integers(0, entries, n, np.int32), random(entries)
+    return Case(body, (n // 256,), (256,), [random(n), keys, table, n], lambda: table[keys], 0)
+
+
 def n_body(n=4096):
     body = """(GLOBAL float *pull, GLOBAL const float4 *bodies, int n) {
         __shared__ float4 tile[256];
@@ -232,6 +241,8 @@ CASES = {
     "scan": scan,
     "histogram": histogram,
     "sparse product": sparse_product,
+    "look-up in 1 KB": partial(look_up, 2**8),
+    "look-up in 4 MB": partial(look_up, 2**20),
     "n-body": n_body,
     "Mandelbrot": mandelbrot,
 }

@@ -21,6 +21,7 @@ from gpuwidget.ptx.parsed import ParsedPtx
 
 # A function is kept in one place once its further copies would add this many instructions.
 _MAX_COPIED_INSTRUCTIONS = 4000
+_SHORT_INSTRUCTIONS = 200
 
 
 class Call(NamedTuple):
@@ -57,13 +58,17 @@ class CallGraph:
             for name in group
             if len(group) > 1 or name in self._callees[name]
         }
+        self.may_be_plain = {name for name in self.recursive if self._is_short_dispatcher(name)}
+        """Those that are recursive only if a pointer leads back to them."""
         self.outlined: list[str] = []
         sites = collections.Counter(name for found in self._callees.values() for name in found)
         inlined_size: dict[str, int] = {}
         for name in names:
             size = len(source.body(source.functions[name]).instructions)
             size += sum(inlined_size.get(callee, 0) for callee in self._callees[name])
-            is_large = size > 200 and size * (sites[name] - 1) > _MAX_COPIED_INSTRUCTIONS
+            is_large = (
+                size > _SHORT_INSTRUCTIONS and size * (sites[name] - 1) > _MAX_COPIED_INSTRUCTIONS
+            )
             if name in self.recursive or is_large:
                 self.outlined.append(name)
             else:
@@ -84,6 +89,12 @@ class CallGraph:
             for function in self._addressed
             if [_sizes(function.results), _sizes(function.parameters)] == [*map(_sizes, prototype)]
         ]
+
+    def _is_short_dispatcher(self, name: str) -> bool:
+        instructions = self._source.body(self._source.functions[name]).instructions
+        targets = [parse_call(each).target for each in instructions if each.opcode == "call"]
+        named = {target.name for target in targets if isinstance(target, Symbol)}
+        return len(instructions) <= _SHORT_INSTRUCTIONS and named.isdisjoint(self.recursive)
 
     @functools.cached_property
     def _addressed(self) -> list[PtxFunction]:

@@ -25,7 +25,7 @@ from gpuwidget.ptx.linker import Program
 from gpuwidget.ptx.loaded import LoadedPtx
 from gpuwidget.ptx.lowering.context import Site
 from gpuwidget.ptx.native.ir import LANES
-from gpuwidget.ptx.native.records import GRID_TAIL, RESERVED_SHARED_BYTES, Block, Grid
+from gpuwidget.ptx.native.records import CACHE_LINE, GRID_TAIL, RESERVED_SHARED_BYTES, Block, Grid
 from gpuwidget.ptx.stack import stack_bytes
 from gpuwidget.ptx.warp_function import Facts, lower
 
@@ -33,7 +33,6 @@ MAX_THREADS = 1024
 MAX_RESIDENT_BLOCKS = 4096
 _MAX_RESIDENT_BYTES = 2**31
 MAX_LOCAL_BYTES = 512 * 1024
-_CACHE_LINE = 64
 
 Dim3: TypeAlias = tuple[int, int, int]
 
@@ -269,8 +268,8 @@ class Kernel:
         shared_end = RESERVED_SHARED_BYTES + needs.static_shared_bytes
         if shared_bytes:
             shared_end = needs.dynamic_shared_start + shared_bytes
-        warps_offset = align(ctypes.sizeof(Block) + shared_end, _CACHE_LINE)
-        locals_offset = align(facts.saved_end, _CACHE_LINE)
+        warps_offset = align(ctypes.sizeof(Block) + shared_end, CACHE_LINE)
+        locals_offset = align(facts.saved_end, CACHE_LINE)
         local_bytes = needs.local_bytes + stack_bytes(stack_limit) * needs.has_stack
         warp_bytes = locals_offset + LANES * local_bytes
         block_bytes = warps_offset + warp_bytes * (geometry.warps if facts.parks else 1)

@@ -40,6 +40,7 @@ from gpuwidget.ptx.stack import STACK_POINTER, Routine, connect
 SERVICES = ("vprintf", "__assertfail", "malloc", "free")
 MAX_INSTRUCTIONS = 200_000
 _CELL_BYTES = 4
+_MOST_FAMILIES = 4
 
 
 @dataclass
@@ -51,6 +52,8 @@ class _Copy:
     places: dict[str, Placed] = field(default_factory=dict)
     cells: dict[str, list[Register]] = field(default_factory=dict)
     """The registers that stand for each parameter."""
+    family: str = ""
+    """Names its own copies of the recursive functions, if it has any."""
 
     def register(self, name: str, bits: int) -> Register:
         return Register(self.prefix + name, bits)
@@ -83,16 +86,16 @@ class Program:
         self.dynamic_shared_start = RESERVED_SHARED_BYTES
         self._place_shared_variables()
 
-        self._routines = {
-            name: self._declare_routine(source.functions[name]) for name in self._calls.outlined
-        }
+        self._routines: dict[str, Routine] = {}
+        self._unwritten: list[tuple[Routine, PtxFunction, _Copy]] = []
+        self._families = 0
         self._routine = main = Routine(kernel.name)
         top = _Copy("", 0, {placed.name: placed for placed in kernel.parameter_layout()})
         self._copy_body(kernel, top, line=0)
         self._emit("exit")
-        for name, routine in self._routines.items():
-            self._routine = routine
-            self._copy_body(source.functions[name], self._outlined_copy(name), line=0)
+        while self._unwritten:
+            self._routine, function, copy = self._unwritten.pop(0)
+            self._copy_body(function, copy, line=0)
 
         self.has_stack = bool(self._routines)
         self.local_bytes = align(main.frame_bytes, 16)
@@ -119,16 +122,18 @@ class Program:
         for key, variable in dynamic.items():
             self._shared[key] = Placed("shared", variable.name, self.dynamic_shared_start, None)
 
-    def _outlined_copy(self, name: str) -> _Copy:
-        return _Copy(f"{name}:", 0)
-
-    def _declare_routine(self, function: PtxFunction) -> Routine:
-        copy = self._outlined_copy(function.name)
-        results, parameters = (
-            [cell for variable in variables for cell in copy.declare_cells(variable)]
-            for variables in (function.results, function.parameters)
-        )
-        return Routine(function.name, parameters, results, function.name in self._calls.recursive)
+    def _routine_for(self, function: PtxFunction, family: str) -> Routine:
+        is_recursive = function.name in self._calls.recursive
+        family = family if is_recursive else ""
+        if (name := family + function.name) not in self._routines:
+            copy = _Copy(f"{name}:", 0, family=family)
+            results, parameters = (
+                [cell for variable in variables for cell in copy.declare_cells(variable)]
+                for variables in (function.results, function.parameters)
+            )
+            self._routines[name] = Routine(name, parameters, results, is_recursive)
+            self._unwritten.append((self._routines[name], function, copy))
+        return self._routines[name]
 
     def _emit(
         self,
@@ -268,6 +273,15 @@ class Program:
         self._emit("fault.bad_call", line=at)
         self._emit("label", done)
 
+    def _starts_family(self, callee: PtxFunction, caller: _Copy) -> bool:
+        """A virtual function often only seems recursive, and inlined its values stay uniform.
+
+        Its deeper calls need routines of their own: a shared one could return to another caller.
+        """
+        is_outermost = self._routine.name not in self._routines and not caller.family
+        has_room = self._families < _MOST_FAMILIES
+        return is_outermost and has_room and callee.name in self._calls.may_be_plain
+
     def _argument_cells(
         self, item: Operand, within: PtxFunction, copy: _Copy, at: int
     ) -> list[Operand]:
@@ -284,10 +298,16 @@ class Program:
         at: int,
     ) -> None:
         outputs, inputs = (Group(tuple(itertools.chain(*x))) for x in (results, arguments))
-        if callee.name in self._routines:
-            self._emit("call", outputs, Symbol(callee.name), inputs, line=at)
+        starts_family = self._starts_family(callee, caller)
+        self._families += starts_family
+        if callee.name in self._calls.outlined and not starts_family:
+            routine = self._routine_for(callee, caller.family)
+            self._emit("call", outputs, Symbol(routine.name), inputs, line=at)
         elif callee.text is not None:
-            copy = _Copy(f"{next(self._numbers)}:", caller.frame_end)
+            prefix = f"{next(self._numbers)}:"
+            copy = _Copy(
+                prefix, caller.frame_end, family=prefix if starts_family else caller.family
+            )
             formal = [cell for p in callee.parameters for cell in copy.declare_cells(p)]
             for cell, value in zip(formal, inputs.items, strict=False):
                 self._emit(f"mov.b{cell.bits}", cell, value, line=at)

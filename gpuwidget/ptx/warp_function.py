@@ -88,6 +88,7 @@ class _WarpFunction:
     def write(self) -> None:
         code, context = self._code, self._context
         if self.suspends:
+            context.worker["site_warp"] = context.warp_index.resize(64)
             self._resume(*code.arguments[3:])
             self._write_blocks()
         elif self._parking:
@@ -97,9 +98,7 @@ class _WarpFunction:
                 self._clear_pending()
                 self._start(mask)
                 self._write_blocks()
-        code.finish(code.constant("i1", 1))
-        code.place(context.halted)
-        code.finish(code.constant("i1", 0))
+        context.finish()
 
     @contextlib.contextmanager
     def _each_warp(self) -> Iterator[Value]:
@@ -108,6 +107,7 @@ class _WarpFunction:
         with self._code.count(self._code.constant("i32", geometry.turns)) as context.turn:
             self._registers.forget(self._shared_registers)
             context.warp_index, mask = geometry.players(context.turn)
+            context.worker["site_warp"] = context.warp_index.resize(64)
             yield mask
 
     def _write_phases(self) -> None:
@@ -119,6 +119,7 @@ class _WarpFunction:
             waiting = code.variable(code.constant("i32", 0))
             with self._each_warp() as everyone:
                 context.warp = warp = View(Warp, first + context.warp_index.resize(64) * stride)
+                self._registers.warp = warp.address
                 mask = is_first.get().select(everyone, warp["at_barrier"])
                 with code.when(mask.is_set(), likely=True):
                     warp["at_barrier"] = 0
@@ -150,7 +151,7 @@ class _WarpFunction:
         code.switch(place, start, labels)
         for label, block in zip(labels.values(), self._parking, strict=True):
             code.place(label)
-            self._registers.restore(block.live_out, self._context.warp.address)
+            self._registers.restore(block.live_out)
             if block.park is Park.COLLECTIVE and self._context.guests:
                 self._context.guests.set(self._context.warp["met"])
             self._enter(block.successors[0], mask)
@@ -181,7 +182,8 @@ class _WarpFunction:
         context = self._context
         context.mask = self._pending[block].get()
         self._pending[block].set(0)
-        self._registers.start_block()
+        self._registers.start_block(block)
+        context.in_line.start_block()
         if latch := self._latches.get(block):
             needed = block.live_in | self._lanes.needed_by_others(block)
             self._registers.forget(_written_in(latch.loop) & self._shared_registers & ~needed)
@@ -189,11 +191,12 @@ class _WarpFunction:
             context.worker["moved"] = 1
         for instruction in block.instructions:
             self._registers.start_instruction(instruction)
+            context.in_line.start_instruction(instruction)
             if result := evaluate(instruction, context.regular, context.geometry):
                 self._registers.write(instruction.writes[0], result)
             else:
                 lower_instruction(instruction, context)
-        self._registers.end_block(block, context.mask.as_lanes())
+        self._registers.end_block(block, context.mask)
         if block.loop:
             cost = sum(len(member.instructions) + 1 for member in block.loop)
             burn_fuel(context.worker, cost, context.halted)
@@ -239,7 +242,7 @@ class _WarpFunction:
                 self._depart(block, [(block.targets[0], mask)])
         is_scattered = block in self._lanes.scattered
         unsaved = block.live_out & self._unsaved[block]
-        self._registers.save(unsaved, warp.address, mask if is_scattered else None)
+        self._registers.save(unsaved, mask if is_scattered else None)
         place = code.constant("i32", self._parking.index(block) + 1)
         if is_scattered:
             place = mask.as_lanes().select(place, warp.at("places").load("i32", LANES))

@@ -9,7 +9,7 @@ The same arithmetic serves the analysis, where a `Dynamic` has no value, and cod
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
@@ -17,6 +17,7 @@ from gpuwidget.ptx.native.folding import signed
 from gpuwidget.ptx.native.ir import LANES, IrFunction, Value
 
 MAX_TERMS = 3
+_WIDEST_ALIGNMENT_BITS = 4
 
 Span: TypeAlias = tuple[int, int]
 """The least and the greatest that a signed number can be."""
@@ -131,6 +132,37 @@ class Linear:
             for at, t in zip(range(3, len(scalars), 4), self.terms, strict=True)
         )
         return Linear(self.bits, scalars[0], scalars[1], scalars[2], terms)
+
+    @property
+    def has_fixed_steps(self) -> bool:
+        steps = [self.across, *(part for t in self.terms for part in (t.scale, t.inner.across))]
+        return all(isinstance(step, int) for step in steps)
+
+    def generalised(self) -> Linear:
+        """The shape of this value and of all that differ from it only in their bases."""
+        bases = {0, *range(4, 3 + 4 * len(self.terms), 4)}
+        return self.with_parts(
+            [
+                Dynamic(None, min(low_zeros(scalar), _WIDEST_ALIGNMENT_BITS))
+                if at in bases or isinstance(scalar, Dynamic)
+                else scalar
+                for at, (scalar, _) in enumerate(self.parts())
+            ]
+        )
+
+    def values_for(self, shape: Linear, code: IrFunction) -> list[Value]:
+        """The parts of this value that a shape leaves open."""
+        pairs = zip(shape.parts(), self.padded_like(shape).parts(), strict=True)
+        return [as_value(code, *part) for (own, _), part in pairs if isinstance(own, Dynamic)]
+
+    def filled(self, values: Iterator[Value]) -> Linear:
+        """This shape, with the next of those values in each part that it leaves open."""
+        return self.with_parts(
+            [
+                scalar._replace(value=next(values)) if isinstance(scalar, Dynamic) else scalar
+                for scalar, _ in self.parts()
+            ]
+        )
 
     def padded_like(self, other: Linear) -> Linear:
         """The same value, with zeros for the terms that only the other has."""

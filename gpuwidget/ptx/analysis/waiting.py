@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import operator
 from collections.abc import Iterable
 
 from gpuwidget.assembly.effects import Effect
@@ -10,13 +12,13 @@ from gpuwidget.ptx.analysis.graphs import postorder
 from gpuwidget.ptx.analysis.lanes import Lanes
 
 _LASTING_EFFECTS = Effect.STORES | Effect.CALLS | Effect.BARRIER | Effect.ORDERS_WARP
+_MOST_SAVES = 300
 
 
 def collectives_must_wait(lanes: Lanes, has_stack: bool) -> bool:
     """Whether the order of blocks may fail to bring a collective's members to it together."""
     blocks = {b for b in lanes.flow.blocks if any(map(member_mask, b.instructions))}
-    overtakers = reachable(x for b in lanes.flow.blocks if b.park for x in lanes.waiting[b])
-    if has_stack or not (lanes.scattered | overtakers).isdisjoint(blocks):
+    if has_stack or not _beside_parked_lanes(lanes).isdisjoint(blocks):
         return bool(blocks)
     # Otherwise only if waiting lanes can come to it on a later turn, or to one in another branch.
     return any(
@@ -24,6 +26,27 @@ def collectives_must_wait(lanes: Lanes, has_stack: bool) -> bool:
         for block in blocks
         if lanes.waiting[block]
     )
+
+
+def left_in_memory(lanes: Lanes) -> int:
+    """The registers to keep in the warp's memory, if saving them at each wait takes much code."""
+    flow = lanes.flow
+    saves = [block.live_out for block in flow.blocks if block.park]
+    if sum(each.bit_count() for each in saves) <= _MOST_SAVES:
+        return 0
+    # A mask keeps the parked lanes' part of a vector safe, but nothing keeps their scalars.
+    scalars = sum(flow.bit[register] for register, shape in lanes.shapes.items() if shape)
+    overwritten = _union(block.writes for block in _beside_parked_lanes(lanes))
+    return _union(saves) & ~(scalars & overwritten)
+
+
+def _union(registers: Iterable[int]) -> int:
+    return functools.reduce(operator.or_, registers, 0)
+
+
+def _beside_parked_lanes(lanes: Lanes) -> set[Block]:
+    parks = (block for block in lanes.flow.blocks if block.park)
+    return lanes.scattered | reachable(other for park in parks for other in lanes.waiting[park])
 
 
 def _before_any_barrier(starts: Iterable[Block]) -> set[Block]:

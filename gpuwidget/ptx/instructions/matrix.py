@@ -10,10 +10,13 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from gpuwidget.assembly.syntax import TYPE_BITS, Instruction, Operand, Order, leaves, matrix_sizes
+from gpuwidget.ptx.analysis.linear import Linear
 from gpuwidget.ptx.instructions.formats import decode, encode
 from gpuwidget.ptx.instructions.table import lowers
-from gpuwidget.ptx.lowering.access import Access
+from gpuwidget.ptx.lowering.access import Access, call_transfer
 from gpuwidget.ptx.lowering.context import Context
+from gpuwidget.ptx.lowering.frame import Frame
+from gpuwidget.ptx.lowering.places import each_lane
 from gpuwidget.ptx.native.ir import LANES, IrFunction, Value, concatenate
 from gpuwidget.ptx.native.jit import Target
 from gpuwidget.ptx.native.records import TILE_BYTES
@@ -42,55 +45,66 @@ class _Tile(NamedTuple):
     def word_bits(self) -> int:
         return max(self.bits, 32)
 
-    def words(self, memory: Value) -> list[Value]:
-        """The address of each register's share."""
-        return [memory + at for at in range(0, self.nbytes, LANES * self.word_bits // 8)]
+    @property
+    def words(self) -> int:
+        """How many registers it takes to hold it once."""
+        return -(-8 * self.nbytes // (LANES * self.word_bits))
 
     @property
     def nbytes(self) -> int:
         return self.rows * self.columns * self.bits // 8
 
-    def put(self, fragment: Operand, memory: Value, context: Context) -> None:
-        for word, register in zip(self.words(memory), leaves(fragment), strict=False):
-            word.store(context.read(register, f"b{self.word_bits}").spread())
-
-    def get(self, fragment: Operand, memory: Value, context: Context) -> None:
-        values = [word.load(f"i{self.word_bits}", LANES) for word in self.words(memory)]
-        for number, register in enumerate(leaves(fragment)):
-            context.write(register, values[number % len(values)])
+    def find(self, fragment: Operand, spare: int, context: Context) -> Value:
+        """Where its bytes are: in the worker's tile of that number, unless they have a place."""
+        registers = [*leaves(fragment)][: self.words]
+        if memory := context.registers.fragments.find(registers):
+            return memory
+        memory = context.worker.at("tiles") + spare * TILE_BYTES
+        for number, register in enumerate(registers):
+            word = context.read(register, f"b{self.word_bits}").spread()
+            (memory + number * LANES * self.word_bits // 8).store(word)
+        return memory
 
 
 @lowers("wmma", f"load store a b c d {_MEMORY}", 2, 3)
 def _transfer(instruction: Instruction, context: Context) -> None:
-    code, memory, role = context.code, context.worker.at("tiles"), instruction.choice("a", "b")
-    tile, is_load = (
+    role, is_load = instruction.choice("a", "b"), "load" in instruction.modifiers
+    tile, by_rows = (
         _Tile.of(instruction, role, instruction.types[0]),
-        "load" in instruction.modifiers,
+        "row" in instruction.modifiers,
     )
     fragment, address = instruction.operands[:2] if is_load else instruction.operands[1::-1]
-    by_rows = "row" in instruction.modifiers
-    stride = code.constant("i32", tile.columns if by_rows else tile.rows)
+    stride = context.code.constant("i32", tile.columns if by_rows else tile.rows)
     line = tile.rows if role and not by_rows else tile.columns
     if len(instruction.operands) > 2:
         stride = context.read(instruction.operands[2], "u32")
     bits = tile.word_bits if role else tile.bits
-    if not is_load:
-        tile.put(fragment, memory, context)
-    with code.count(code.constant("i32", tile.nbytes * 8 // bits // LANES)) as step:
-        element = (context.lane + step * LANES) * (bits // tile.bits)
-        major, minor = element >> line.bit_length() - 1, element & line - 1
-        index = major * stride + minor if by_rows or role else minor * stride + major
-        access, share = (
-            Access(context, instruction, address, bits),
-            memory + step * (LANES * bits // 8),
-        )
-        access.displace(index.resize(64) * (tile.bits // 8))
-        if is_load:
-            share.store(access.load()[0])
-        else:
-            access.store([share.load(f"i{bits}", LANES)])
-    if is_load:
-        tile.get(fragment, memory, context)
+    access = Access(context, instruction, address, bits)
+    place = access.place._replace(is_store=not is_load)
+
+    def write(
+        frame: Frame, start: Linear | Value, stride: Value, memory: Value, site: Value
+    ) -> None:
+        code, data = frame.code, frame.worker.at("data")
+        with code.count(code.constant("i32", tile.nbytes * 8 // bits // LANES)) as step:
+            element = (frame.lane + step * LANES) * (bits // tile.bits)
+            major, minor = element >> line.bit_length() - 1, element & line - 1
+            index = major * stride + minor if by_rows or role else minor * stride + major
+            addresses = each_lane(frame, start) + index.resize(64) * (tile.bits // 8)
+            share = memory + step * (LANES * bits // 8)
+            if not is_load:
+                data.store(share.load(f"i{bits}", LANES))
+            call_transfer(frame, place, addresses, frame.mask, site)
+            if is_load:
+                share.store(data.load(f"i{bits}", LANES))
+
+    memory = (
+        context.registers.fragments.take(instruction, tile.words)
+        if is_load
+        else tile.find(fragment, 0, context)
+    )
+    operands = access.address, stride, memory, access.new_site("read" if is_load else "write")
+    context.call_shared((instruction.spelling, place), write, context.mask, *operands)
 
 
 @lowers("deal", "b32 b64", 3)
@@ -105,28 +119,27 @@ def _deal(instruction: Instruction, context: Context) -> None:
 
 @lowers("wmma", f"mma rn satfinite {_COMMON} {_MMA_SHAPES}", 4)
 def _multiply(instruction: Instruction, context: Context) -> None:
-    types, memory = instruction.types, context.worker.at("tiles")
+    types = instruction.types
     types = types if len(types) == 4 else [types[0], "f16", "f16", types[1]]
     result, *sources = (_Tile.of(instruction, *pair) for pair in zip("dabc", types, strict=True))
-    for number, (tile, fragment) in enumerate(zip(sources, instruction.sources, strict=True)):
-        tile.put(fragment, memory + number * TILE_BYTES, context)
-    if helper := context.code.module.helper(instruction.spelling, "void", "ptr"):
+    given = enumerate(zip(sources, instruction.sources, strict=True))
+    places = [tile.find(fragment, number, context) for number, (tile, fragment) in given]
+    if helper := context.code.module.helper(instruction.spelling, "void", *["ptr"] * 4):
         _define_multiply(helper, instruction, result, sources, context.target)
-    context.code.call(instruction.spelling, "void", memory)
-    result.get(instruction.operands[0], memory, context)
+    memory = context.registers.fragments.take(instruction, result.words)
+    context.code.call(instruction.spelling, "void", memory, *places)
 
 
 def _define_multiply(
     code: IrFunction, instruction: Instruction, result: _Tile, sources: list[_Tile], target: Target
 ) -> None:
-    """The three sources are in the worker's tiles, and the result replaces the first."""
-    memory, (m, n, _), k = code.arguments[0], result, sources[0].columns
+    (memory, *places), (m, n, _), k = code.arguments, result, sources[0].columns
     element = {"f64": "double", "s32": "i64"}.get(result.type_name, "float")
     size = 4 if element == "float" else 8
     a, b, c, transposed = (code.allocate(f"[512 x {element}]") for _ in range(4))
-    for number, (tile, numbers) in enumerate(zip(sources, (a, b, c), strict=True)):
+    for tile, place, numbers in zip(sources, places, (a, b, c), strict=True):
         with code.count(code.constant("i32", tile.rows * tile.columns // LANES)) as step:
-            share = memory + (step * (LANES * tile.bits // 8) + number * TILE_BYTES)
+            share = place + step * (LANES * tile.bits // 8)
             bits, name = share.load(f"i{tile.bits}", LANES), tile.type_name
             bits = bits & -(1 << 13) if name == "tf32" else bits
             value = decode(bits, name, target) if "f" in name else bits.resize(64, name[0] == "s")

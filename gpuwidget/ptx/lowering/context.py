@@ -23,10 +23,12 @@ from gpuwidget.ptx.analysis.lanes import Lanes, fixed_operand
 from gpuwidget.ptx.analysis.linear import Linear
 from gpuwidget.ptx.analysis.origins import Origins
 from gpuwidget.ptx.lowering import specials
+from gpuwidget.ptx.lowering.frame import Frame
+from gpuwidget.ptx.lowering.in_line import InLine
 from gpuwidget.ptx.lowering.registers import Registers
 from gpuwidget.ptx.native.ir import LANES, IrFunction, IrVariable, Value, first_lane
 from gpuwidget.ptx.native.jit import Target
-from gpuwidget.ptx.native.records import RESERVED_SHARED_BYTES, Fault, View, Warp, WorkerView
+from gpuwidget.ptx.native.records import RESERVED_SHARED_BYTES, Fault, View, Warp
 
 
 class Site(NamedTuple):
@@ -42,10 +44,10 @@ class Site(NamedTuple):
     is_texel: bool = False
 
 
-class Context:
+class Context(Frame):
     def __init__(self, code: IrFunction, lanes: Lanes, target: Target) -> None:
-        self.code, self.lanes, self.geometry = code, lanes, lanes.geometry
-        self.target = target
+        super().__init__(code, lanes.geometry, target, code.arguments[4])
+        self.lanes = lanes
         parks = {block.park for block in lanes.flow.blocks}
         self.polls = Park.SPIN in parks
         self.guests = IrVariable(code, "i32") if Park.COLLECTIVE in parks else None
@@ -53,20 +55,9 @@ class Context:
         self.origins = Origins(lanes.flow)
         self.registers = Registers(code, lanes)
         self.sites: list[Site] = []
-        self.halted = code.label()
-        """Where to go once the run must end."""
-
-        self.worker = WorkerView(code.arguments[0])
+        self.in_line = InLine(self, lanes.flow)
         self.warp = View(Warp, code.arguments[1])
-        self.grid, self.block, self.shared = self.worker.grid, self.worker.block, self.worker.shared
-        self.parameters = self.worker.parameters
         self.warp_index = self.turn = code.arguments[2]
-        self.mask = code.arguments[4]
-        """The lanes that are running the current block."""
-
-    @property
-    def lane(self) -> Value:
-        return self.code.vector("i32", range(LANES))
 
     def regular(self, operand: Operand, bits: int) -> Linear | None:
         """An operand as index arithmetic sees it."""
@@ -147,20 +138,13 @@ class Context:
         elif not isinstance(operand, Sink):
             raise Unsupported(f"the result {operand}")
 
-    def variable_entry(self, variable: Placed) -> Value:
-        """Where a global variable's pointer is kept, with its host address in the next word."""
-        return self.grid.pointer("variables") + 16 * variable.start
-
     def add_site(self, site: Site) -> int:
         self.sites.append(site)
         return len(self.sites) - 1
 
     def mark(self, site: int) -> None:
-        """Say which instruction of which warp is about to call something that may fault."""
-        self.worker["site"], self.worker["site_warp"] = site, self.warp_index.resize(64)
-
-    def require(self, succeeded: Value) -> None:
-        self.code.jump_if(~succeeded, self.halted, likely=False)
+        """Say which instruction is about to call something that may fault."""
+        self.worker["site"] = site
 
     def fault(self, kind: Fault, instruction: Instruction) -> None:
         self.mark(self.add_site(Site(instruction.line)))

@@ -37,6 +37,12 @@ def element_bits(element: str) -> int:
     return 64 if element == "ptr" else _FLOAT_BITS.get(element) or int(element[1:])
 
 
+@functools.lru_cache(1024)
+def _order_text(indices: tuple[int, ...]) -> str:
+    listed = f"<{', '.join(f'i32 {index}' for index in indices)}>"
+    return f"{type_text('i32', len(indices))} {listed if any(indices) else 'zeroinitializer'}"
+
+
 class Value:
     """The result of an instruction, or a constant. ``lanes`` is 0 for a scalar."""
 
@@ -90,8 +96,10 @@ class Value:
         return single.shuffle([0] * lanes)
 
     def shuffle(self, indices: Sequence[int], other: Value | None = None) -> Value:
-        order = self.code.vector("i32", indices)
-        text = f"shufflevector {self}, {other or self}, {order}"
+        indices = tuple(indices)
+        if indices == tuple(range(self.lanes)):
+            return self
+        text = f"shufflevector {self}, {other or self}, {_order_text(indices)}"
         return self.code.assign(self.element, len(indices), text)
 
     def lane(self, index: Value | int) -> Value:
@@ -123,6 +131,8 @@ class Value:
 
     def __add__(self, other: Operand) -> Value:
         if self.element == "ptr":
+            if other == 0:
+                return self
             offset = other if isinstance(other, Value) else self.code.constant("i64", other)
             text = f"getelementptr i8, {self}, {offset}"
             return self.code.assign("ptr", self.lanes or offset.lanes, text)

@@ -23,8 +23,7 @@ from gpuwidget.ptx.native.systems import System
 from gpuwidget.ptx.native.translation import WIDTHS
 
 _RUNTIME_EXPORTS = (
-    *("work", "refuel", "locate", "set_addresses", "add_signed_term", "add_unsigned_term"),
-    "nanoseconds",
+    *("work", "refuel", "locate", "nanoseconds"),
     *(f"{direction}{bits}" for direction in ("load", "store") for bits in WIDTHS),
 )
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from gpuwidget.ptx.native.ir import LANES, Operand, Value
 
+CACHE_LINE = 64
 ELEMENT_SIZES = 5
 MAX_ROOTS = 32
 """How many of a kernel's pointer parameters have their bounds looked up ahead of time."""
@@ -35,6 +36,7 @@ class Fault(enum.IntEnum):
     BAD_CALL = enum.auto()
     WRONG_OBJECT = enum.auto()
     OFF_SURFACE = enum.auto()
+    LOCAL_ATOMIC = enum.auto()
 
 
 class Service(enum.IntEnum):
@@ -99,7 +101,7 @@ class Worker(ctypes.Structure):
         ("roots", RootRegion * MAX_ROOTS),
         ("region", ctypes.c_uint64 * 3),
         ("spare", ctypes.c_uint64 * 4),
-        *_words("grid run arena fuel recruits block locals moved host_slot"),
+        *_words("grid run arena fuel recruits block locals moved host_slot local_lanes"),
         *_words("fault site site_warp lane address polled"),
     )
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from gpuwidget.ptx import address_space as spaces
+from gpuwidget.ptx.native import local_memory
 from gpuwidget.ptx.native.ir import LANES, IrFunction, IrModule, Value, first_lane
 from gpuwidget.ptx.native.records import Fault, WorkerView
 
@@ -26,10 +27,10 @@ def define_translation(module: IrModule) -> None:
     _define_find_region(module)
     _define_translate(module)
     _define_locate(module)
-    _define_addressing(module)
     for bits in WIDTHS:
-        _define_transfer(module, "load", bits)
-        _define_transfer(module, "store", bits)
+        for direction in ("load", "store"):
+            _define_move(module, direction, bits)
+            _define_transfer(module, direction, bits)
 
 
 def table_entry(table: Value, address: Value) -> Value:
@@ -85,26 +86,6 @@ def _define_find_region(module: IrModule) -> None:
     answer(*read_region(table_entry(grid.pointer("table"), address)))
 
 
-def _define_addressing(module: IrModule) -> None:
-    """Spell out a `Linear` address here, so that a kernel's rare paths stay short."""
-
-    def expand(code: IrFunction, base: Value, across: Value, down: Value, shift: Value) -> Value:
-        lane, shift = code.vector("i32", range(LANES)), shift.spread()
-        row = lane >> shift
-        column = lane - (row << shift)
-        return base + across * column.resize(base.bits) + down * row.resize(base.bits)
-
-    code = IrFunction(module, "set_addresses", "void", "ptr", "i64", "i64", "i64", "i32")
-    WorkerView(code.arguments[0]).at("addresses").store(expand(code, *code.arguments[1:]))
-    code.finish()
-    for name in ("signed", "unsigned"):
-        code = IrFunction(module, f"add_{name}_term", "void", "ptr", "i64", *["i32"] * 4)
-        addresses, scale = WorkerView(code.arguments[0]).at("addresses"), code.arguments[1]
-        term = expand(code, *code.arguments[2:]).resize(64, name == "signed") * scale
-        addresses.store(addresses.load("i64", LANES) + term)
-        code.finish()
-
-
 def _define_translate(module: IrModule) -> None:
     """Replace each lane's address by the host's, or record a fault and return false."""
     code = IrFunction(module, "translate", "i1", *_ACCESS)
@@ -114,15 +95,16 @@ def _define_translate(module: IrModule) -> None:
     addresses, lanes = slots.load("i64", LANES), code.vector("i64", range(LANES))
     aligned = (addresses & (nbytes - 1)).is_zero().as_mask()
     in_variable = fits((addresses & 0xFFFFFFFF) - variable_start, nbytes, variable_size).as_mask()
-    remaining, hosts = code.variable(mask), code.variable(addresses)
+    remaining, hosts = code.variable(mask), code.stash(addresses)
+    worker["local_lanes"] = 0
     with code.repeat(lambda: remaining.get().is_set()):
         # One look-up serves every lane that is in the same region as the first.
         lane = first_lane(remaining.get()).resize(64)
         address = (slots + lane * 8).load("i64")
         code.call("find_region", "void", worker.address, address, region)
         start, size, host = read_region(region)
-        owner = start.compare("eq", spaces.LOCAL_WINDOW).select(lanes, 0)
-        offsets = addresses - start - (owner << spaces.LOCAL_LANE_BITS)
+        is_local = start.compare("eq", spaces.LOCAL_WINDOW)
+        offsets = addresses - start - is_local.select(lanes << spaces.LOCAL_LANE_BITS, 0)
         inside = fits(offsets, nbytes, size).as_mask() & in_variable
         served, first = inside & aligned & remaining.get(), mask.like(1) << lane.resize(32)
         with code.when((served & first).is_zero(), likely=False):
@@ -130,10 +112,18 @@ def _define_translate(module: IrModule) -> None:
             worker["fault"] = (inside & first).is_set().select(misaligned, Fault.OUT_OF_BOUNDS)
             worker["lane"], worker["address"] = lane, address
             code.finish(code.constant("i1", 0))
-        found = offsets + host.as_integer() + (owner * (size & 0xFFFFFFFF))
-        hosts.set(served.as_lanes().select(found, hosts.get()))
+        found = is_local.select(local_memory.position(offsets, lanes), offsets) + host.as_integer()
+        hosts.store(served.as_lanes().select(found, hosts.load("i64", LANES)))
+        worker["local_lanes"] |= is_local.select(served, 0).resize(64)
         remaining.set(remaining.get() ^ served)
-    slots.store(hosts.get())
+        # Lanes that differ in their region mostly follow pointers to objects of their own.
+        with code.each_lane(remaining.get() & aligned & in_variable) as lane:
+            address = (slots + lane * 8).load("i64")
+            start, size, host = read_region(table_entry(worker.grid.pointer("table"), address))
+            with code.when(fits(address - start, nbytes, size), likely=True):
+                (hosts + lane * 8).store(host + (address - start))
+                remaining.set(remaining.get() ^ mask.like(1) << lane.resize(32))
+    slots.store(hosts.load("i64", LANES))
     code.finish(code.constant("i1", 1))
 
 
@@ -143,10 +133,11 @@ def _fold_quarters(value: Value, combine: Callable[[Value, Value], Value]) -> Va
     return combine(combine(a, b), combine(c, d))
 
 
-def _find_hosts(code: IrFunction) -> Value:
-    """Each active lane's host address. Returns from the function if a lane faults."""
+def _find_hosts(code: IrFunction) -> tuple[Value, Value]:
+    """Each active lane's host address, and which are local. A fault returns from the function."""
     _, mask, nbytes, start, size, host, *_ = code.arguments
-    slots = WorkerView(code.arguments[0]).at("addresses")
+    worker = WorkerView(code.arguments[0])
+    slots = worker.at("addresses")
     offsets = mask.as_lanes().select(slots.load("i64", LANES) - start, 0)
     furthest = _fold_quarters(offsets, lambda a, b: a.intrinsic("umax", b))
     low_bits = (_fold_quarters(offsets, Value.__or__) | start) & (nbytes - 1)
@@ -155,44 +146,92 @@ def _find_hosts(code: IrFunction) -> Value:
     def translate() -> list[Value]:
         with code.when(~code.call("translate", "i1", *code.arguments)):
             code.finish(code.constant("i1", 0))
-        return [slots.load("i64", LANES)]
+        return [slots.load("i64", LANES), worker["local_lanes"].resize(32)]
 
-    return code.choose(is_plain, lambda: [offsets + host.as_integer()], translate, likely=True)[0]
+    hosts, local_lanes = code.choose(
+        is_plain, lambda: [offsets + host.as_integer(), mask.like(0)], translate, likely=True
+    )
+    return hosts, local_lanes
 
 
 def _define_locate(module: IrModule) -> None:
+    """For an atomic."""
     code = IrFunction(module, "locate", "i1", *_ACCESS)
-    WorkerView(code.arguments[0]).at("addresses").store(_find_hosts(code))
+    worker, (hosts, local_lanes) = WorkerView(code.arguments[0]), _find_hosts(code)
+    with code.when(local_lanes.is_set(), likely=False):
+        worker["fault"], worker["lane"] = Fault.LOCAL_ATOMIC, first_lane(local_lanes).resize(64)
+        code.finish(code.constant("i1", 0))
+    worker.at("addresses").store(hosts)
     code.finish(code.constant("i1", 1))
 
 
 def _define_transfer(module: IrModule, direction: str, bits: int) -> None:
     code = IrFunction(module, f"{direction}{bits}", "i1", *_ACCESS)
-    worker, (mask, nbytes), element = WorkerView(code.arguments[0]), code.arguments[1:3], f"i{bits}"
-    active, step, hosts = mask.as_lanes(), bits // 8, _find_hosts(code)
-    data, slots = worker.at("data"), worker.at("addresses")
-    # Idle lanes go through the motions on spare bytes, which is cheaper than testing each.
-    slots.store(active.select(hosts, worker.at("spare").as_integer()))
+    worker, (mask, nbytes) = WorkerView(code.arguments[0]), code.arguments[1:3]
+    (hosts, local_lanes), data = _find_hosts(code), worker.at("data")
+
+    def move(bits: int, hosts: Value, rows: Value, count: Value) -> None:
+        # Idle lanes go through the motions on spare bytes, which is cheaper than testing each.
+        spare = worker.at("spare").as_integer()
+        worker.at("addresses").store(mask.as_lanes().select(hosts, spare))
+        code.call(f"move_{direction}{bits}", "void", worker.at("addresses"), mask, rows, count)
+
+    with code.when(local_lanes.is_zero() | nbytes.compare("ule", local_memory.WORD_BYTES), True):
+        move(bits, hosts, data, nbytes // (bits // 8))
+        code.finish(code.constant("i1", 1))
+
+    # A lane's local words are not adjacent, so they move one by one, eight bytes in each turn.
+    stride = local_lanes.as_lanes().select(
+        nbytes.like(local_memory.WORD_STRIDE), local_memory.WORD_BYTES
+    )
+    words = [code.allocate(f"<{LANES} x i32>") for _ in range(2)]
+    with code.count(nbytes // 8) as turn:
+        rows = [data + (turn * (64 // bits) + row) * ROW_BYTES for row in range(64 // bits)]
+        if direction == "store":
+            values = local_memory.words_of([row.load(f"i{bits}", LANES) for row in rows])
+            for word, value in zip(words, values, strict=True):
+                word.store(value)
+        for half, word in enumerate(words):
+            move(32, hosts + stride * (turn * 2 + half), word, nbytes.like(1))
+        if direction == "load":
+            values = local_memory.elements_of([word.load("i32", LANES) for word in words], bits)
+            for row, value in zip(rows, values, strict=True):
+                row.store(value)
+    code.finish(code.constant("i1", 1))
+
+
+def _define_move(module: IrModule, direction: str, bits: int) -> None:
+    """Between each lane's host address and some rows of values."""
+    types = "ptr", "i32", "ptr", "i64"
+    code = IrFunction(module, f"move_{direction}{bits}", "void", *types, linkage="internal")
+    slots, mask, data, count = code.arguments
+    active, step, element = mask.as_lanes(), bits // 8, f"i{bits}"
 
     def address_of(lane: Value | int) -> Value:
         # Volatile keeps LLVM from taking the vector apart in registers, which is slower.
         return (slots + lane * 8).load("ptr", ordering="volatile")
 
-    # Lanes are often adjacent where the compiler could not prove it.
+    def all_are(ideal: Value) -> Value:
+        return (slots.load("i64", LANES).compare("ne", ideal).as_mask() & mask).is_zero()
+
+    # Lanes are often adjacent, or all alike, where the compiler could not prove it.
     lane, last = first_lane(mask).resize(64), (mask.intrinsic("ctlz", flag=True) ^ 31).resize(64)
-    start = address_of(lane) + lane * -step
-    with code.when(
-        address_of(last).compare("eq", start + last * step) & nbytes.compare("eq", step)
-    ):
-        ideal = start.as_integer() + code.vector("i64", range(0, step * LANES, step))
-        with code.when((hosts.compare("ne", ideal).as_mask() & mask).is_zero()):
+    lowest, highest = address_of(lane), address_of(last)
+    start = lowest + lane * -step
+    with code.when(highest.compare("eq", start + last * step) & count.compare("eq", 1)):  # noqa: SIM117
+        with code.when(all_are(start.as_integer() + code.vector("i64", range(LANES)) * step)):
             if direction == "load":
                 data.store(start.load_lanes(element, active))
             else:
                 start.store_lanes(data.load(element, LANES), active)
-            code.finish(code.constant("i1", 1))
+            code.finish()
+    if direction == "load":
+        with code.when(highest.compare("eq", lowest)), code.when(all_are(lowest.as_integer())):
+            with code.count(count) as number:
+                (data + number * ROW_BYTES).store((lowest + number * step).load(element).spread())
+            code.finish()
 
-    with code.count(nbytes // step) as number:
+    with code.count(count) as number:
         row, values = data + number * ROW_BYTES, code.constant(element, 0).spread()
         for index in range(LANES):
             memory = address_of(index) + number * step
@@ -202,4 +241,4 @@ def _define_transfer(module: IrModule, direction: str, bits: int) -> None:
                 memory.store((row + index * step).load(element))
         if direction == "load":
             row.store(values)
-    code.finish(code.constant("i1", 1))
+    code.finish()

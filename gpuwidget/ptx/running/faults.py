@@ -28,6 +28,11 @@ _NULL_PAGE = 1 << 24
 _WITHOUT_ADDRESS = {
     Fault.TRAP: (Status.LAUNCH_FAILED, "executed a trap."),
     Fault.BAD_CALL: (Status.INVALID_PC, "called through a pointer that is no function's address."),
+    Fault.LOCAL_ATOMIC: (
+        Status.INVALID_ADDRESS_SPACE,
+        "used an atomic on its own local memory, and atomics work only on global and shared "
+        "memory. No other thread can reach that variable, so a plain update will do.",
+    ),
     Fault.STACK_OVERFLOW: (
         Status.HARDWARE_STACK_ERROR,
         "overflowed its stack. Bound the recursion, or make it a loop. A whole program can also "

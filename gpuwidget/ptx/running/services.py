@@ -10,6 +10,7 @@ from gpuwidget.errors import KernelFault, Status
 from gpuwidget.ptx import address_space as spaces
 from gpuwidget.ptx.device_runtime import DEVICE_CALLS, DeviceCall, DeviceRuntime, Moment
 from gpuwidget.ptx.kernel import Launch
+from gpuwidget.ptx.native import local_memory
 from gpuwidget.ptx.native.ir import LANES
 from gpuwidget.ptx.native.records import Block, Service, Worker
 from gpuwidget.ptx.running.faults import blame
@@ -119,9 +120,12 @@ class _Caller:
     def _read(self, address: int, nbytes: int) -> bytes:
         """As many of these bytes as the lane may read."""
         worker, grid, lane = self._worker, self._launch.plan.grid, self._lane
-        local_window = spaces.LOCAL_WINDOW + (lane << spaces.LOCAL_LANE_BITS)
+        offset = address - spaces.LOCAL_WINDOW - (lane << spaces.LOCAL_LANE_BITS)
+        if 0 <= offset < grid.local_bytes:
+            memory = (ctypes.c_uint8 * (LANES * grid.local_bytes)).from_address(worker.locals)
+            offsets = range(offset, min(offset + nbytes, grid.local_bytes))
+            return bytes(memory[local_memory.position(each, lane)] for each in offsets)
         regions = [
-            (local_window, grid.local_bytes, worker.locals + lane * grid.local_bytes),
             (spaces.SHARED_WINDOW, grid.shared_end, worker.block + ctypes.sizeof(Block)),
             (spaces.PARAMETER_WINDOW, grid.parameter_bytes, worker.grid + ctypes.sizeof(grid)),
         ]

@@ -76,6 +76,18 @@ def test_one_thread_at_a_time(tmp_path, monkeypatch):
     assert sum(chosen) >= 5
 
 
+@pytest.mark.virtual_only
+def test_as_if_they_were_long(tmp_path, monkeypatch):
+    _treat_as_long(monkeypatch, tmp_path)
+    assert differences(range(400, 420), tmp_path) == []
+
+
+def _treat_as_long(monkeypatch, directory):
+    monkeypatch.setenv("GPUWIDGET_CACHE_DIR", str(directory))
+    monkeypatch.setattr("gpuwidget.ptx.analysis.accesses._MOST_IN_LINE", 0)
+    monkeypatch.setattr("gpuwidget.ptx.analysis.waiting._MOST_SAVES", 0)
+
+
 def _run_serially_where_possible(monkeypatch, directory):
     chosen = []
 
@@ -92,9 +104,11 @@ def _run_serially_where_possible(monkeypatch, directory):
 @pytest.mark.release
 @pytest.mark.parametrize("first", range(1000, 11_000, 50))
 def test_ten_thousand(first, tmp_path, monkeypatch):
-    """Of ten batches, one is a debug build, one uses no more than AVX2, and one is serial."""
+    """Of ten batches, one each is a debug build, uses only AVX2, is serial, or is taken as long."""
     turn = first // 50 % 10
     if turn == 3:
         _run_serially_where_possible(monkeypatch, tmp_path)
+    if turn == 7:
+        _treat_as_long(monkeypatch, tmp_path)
     compiler = compiler_for("x86-64-v3") if turn == 5 else None
     assert differences(range(first, first + 50), tmp_path, turn == 0, compiler) == []

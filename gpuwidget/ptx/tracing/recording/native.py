@@ -7,6 +7,7 @@ That serves atomics, asynchronous copies and tensor cores as it does a plain sto
 from __future__ import annotations
 
 from gpuwidget.ptx import address_space as spaces
+from gpuwidget.ptx.native import local_memory
 from gpuwidget.ptx.native.ir import LANES, IrFunction, IrModule, Value, first_lane
 from gpuwidget.ptx.native.records import View, WorkerView
 from gpuwidget.ptx.native.translation import read_region, table_entry
@@ -40,9 +41,10 @@ def _define_settle(module: IrModule) -> None:
     tape = View(Tape, code.arguments[0])
     with code.count(tape["row_count"] - tape["settled"]) as number:
         row = item(Row, tape.pointer("rows"), tape["settled"] + number)
-        host = row.at("data").load("ptr")
+        host, is_local = row.at("data").load("ptr"), _in_window(row["address"], spaces.LOCAL_WINDOW)
         with code.count(row["unsettled_bytes"].resize(64)) as byte:
-            (row.at("data") + byte).store((host + byte).load("i8"))
+            apart = is_local.select(local_memory.position(byte, byte.like(0)), byte)
+            (row.at("data") + byte).store((host + apart).load("i8"))
         row["unsettled_bytes"] = 0
     tape["settled"] = tape["row_count"]
     code.finish()
@@ -196,6 +198,6 @@ class _Entry:
         found = _in_window(address, spaces.SHARED_WINDOW).select(
             worker.shared.as_integer() + offset, host.as_integer() + (address - start)
         )
-        local = worker["locals"] + lane * worker.grid["local_bytes"] + offset
+        local = worker["locals"] + local_memory.position(offset, lane)
         row.at("data").store(_in_window(address, spaces.LOCAL_WINDOW).select(local, found))
         row["unsettled_bytes"] = nbytes.resize(8)
