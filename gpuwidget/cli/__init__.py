@@ -1,8 +1,8 @@
 """The ``gpuwidget`` command.
 
 Each subcommand is a module with ``add_arguments(parser)`` and ``run(arguments)``, which returns
-the exit status. The first line of its docstring is its help. All are imported for every command,
-so one that needs CUDA, LLVM or Jupyter imports them inside ``run``.
+the exit status. The first line of its docstring is its help. All are imported for the list of
+commands, so one that needs CUDA, LLVM or Jupyter imports them inside ``run``.
 """
 
 from __future__ import annotations
@@ -13,32 +13,23 @@ import io
 import os
 import sys
 from collections.abc import Sequence
-from importlib.metadata import version
+from importlib import import_module
 from pathlib import Path
 
-from gpuwidget.cli import course, diff, doctor, grade, lab, parse, run, shell
 from gpuwidget.errors import CompileError
 
-COMMANDS = {
-    "lab": lab,
-    "parse": parse,
-    "diff": diff,
-    "doctor": doctor,
-    "run": run,
-    "course": course,
-    "shell": shell,
-    "grade": grade,
-}
+COMMANDS = ("lab", "parse", "diff", "doctor", "run", "course", "shell", "grade")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command line, and return its exit status."""
-    arguments = _parser().parse_args(argv)
+    words = sys.argv[1:] if argv is None else [*argv]
+    arguments = _parser(words[0] if words else "").parse_args(words)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A name from a log may not fit the terminal's encoding.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        status = int(COMMANDS[arguments.command].run(arguments))
+        status = int(import_module(f"{__name__}.{arguments.command}").run(arguments))
         sys.stdout.flush()
     except KeyboardInterrupt:
         return 130
@@ -69,13 +60,16 @@ def _reason_for(error: OSError) -> str | None:
     return os.strerror(errno.EISDIR if is_folder else error.errno)
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parser(first_word: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="gpuwidget", description="See what a GPU is doing, with or without a GPU."
     )
-    parser.add_argument("--version", action="version", version=f"gpuwidget {version('gpuwidget')}")
+    if first_word not in COMMANDS:
+        version = f"gpuwidget {import_module('gpuwidget').__version__}"
+        parser.add_argument("--version", action="version", version=version)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name, module in COMMANDS.items():
+    for name in [first_word] if first_word in COMMANDS else COMMANDS:
+        module = import_module(f"{__name__}.{name}")
         about = module.__doc__ or ""
         module.add_arguments(
             commands.add_parser(name, help=about.partition("\n")[0], description=about)

@@ -16,7 +16,7 @@ _QUALIFIERS = {"DW_TAG_const_type": "const", "DW_TAG_volatile_type": "volatile"}
 _ALIASES = {*_QUALIFIERS, "DW_TAG_restrict_type", "DW_TAG_typedef"}
 _POINTERS = {"DW_TAG_pointer_type", "DW_TAG_reference_type", "DW_TAG_rvalue_reference_type"}
 _KIND_OF_ENCODING = {2: "b", 4: "f", 5: "i", 6: "i", 7: "u", 8: "u", 16: "u"}
-_SMALL_FLOATS = {"__half": dtypes.float16, "__nv_bfloat16": dtypes.bfloat16}
+_SMALL_FLOATS = {"__half": "float16", "__nv_bfloat16": "bfloat16"}
 _WIDEST_NUMBER_BYTES = 8
 
 
@@ -56,7 +56,7 @@ def layout_of(cpp_type: Entry | None, pointer: DType = dtypes.uint64) -> DType:
     if kind and size <= _WIDEST_NUMBER_BYTES:
         return np.dtype(f"{kind}{size}")
     if text_of(bare, "name") in _SMALL_FLOATS:
-        return _SMALL_FLOATS[text_of(bare, "name")]
+        return dtypes.as_dtype(_SMALL_FLOATS[text_of(bare, "name")])
     members = list(_members(bare))
     names = [name for name, _, _ in members]
     has_bit_fields = any(value_of(child, "bit_size") for child in bare.iter_children())

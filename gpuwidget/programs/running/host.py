@@ -19,7 +19,6 @@ from gpuwidget.libraries.table import words_at
 from gpuwidget.programs.building.bridge import api_of, library_in
 from gpuwidget.programs.running import endings
 from gpuwidget.programs.running.caller import ProgramCaller
-from gpuwidget.programs.running.checks import Checks
 from gpuwidget.programs.running.executable import Executable
 from gpuwidget.programs.running.native import Native
 from gpuwidget.programs.timeline import TimelineSender
@@ -55,7 +54,12 @@ class Host:
         self._caller = ProgramCaller(self._native, executable, units, self)
         self.runtime = self._load(bridge, {**(libraries or {})})
         self.runtime.driver.printf_listener = self._caller.hold_printed
-        self._checks = Checks(self._caller, listing, self.runtime, report_file) if check else None
+        self._checks = None
+        if check:
+            # A plain run starts in half the time without the inspector.
+            from gpuwidget.programs.running.checks import Checks
+
+            self._checks = Checks(self._caller, listing, self.runtime, report_file)
         self._sender = None if timeline is None else TimelineSender(timeline)
         self._native.on_crash(self._crash, self._touch)
         self.runtime.machine.pinned.has_aliases = sys.platform != "win32"
