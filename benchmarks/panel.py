@@ -10,6 +10,7 @@ import ast
 import json
 import sys
 import tempfile
+import time
 from bisect import bisect_left
 from pathlib import Path
 
@@ -17,10 +18,12 @@ import numpy as np
 from playwright.sync_api import expect, sync_playwright
 
 import gpuwidget
+from benchmarks.text import small_records
 from scripts.chromium import launch
 from scripts.lab import Notebook, run_server
 
 STATIC = Path(gpuwidget.__file__).parent / "notebook/static"
+TASKS = "disabled-by-default-devtools.timeline"
 
 SETUP = '''
 import time
@@ -66,6 +69,17 @@ rows["max"] = rows["mean"] = 1.00005 ** rows["replay"]
 record_log.add_series(Subject("watch", "cuda:0", "float32", (16,), 1), record_log.run).append(rows)
 """
 
+# Five entries a step.
+CROWD = """
+streams = [gw.cuda.Stream() for _ in range(3)]
+for step in range(200_000):
+    with streams[step % 3] as stream, gw.cuda.nvtx.range("step"):
+        stream.wait_stream(streams[step % 3 - 1])
+        spin[1, 1](x, 1)
+        spin[1, 1](x, 2)
+gw.cuda.synchronize()
+"""
+
 WATCH_MESSAGES = """
 window.WebSocket = class extends WebSocket {
     constructor(...parts) {
@@ -98,8 +112,8 @@ def slowdowns(notebook: Notebook, rounds: int) -> dict[str, np.ndarray]:
             times[tab] = seconds()
         notebook.run("panel.close()")
         after = seconds()
-        for tab, time in times.items():
-            ratios[tab].append(2 * time / (before + after))
+        for tab, taken in times.items():
+            ratios[tab].append(2 * taken / (before + after))
         before = after
     return {tab: np.median(each, axis=0) for tab, each in ratios.items()}
 
@@ -126,14 +140,48 @@ def explore(notebook: Notebook) -> None:
         panel.root.get_by_role("img", name="Range over time").press(key)
     expect(panel.root.locator(".gw-summary")).to_contain_text("max")
     panel.open_tab("Timeline")
+    explore_timeline(notebook)
+    for tab in ("Graphs", "Memory", "Device"):
+        panel.open_tab(tab)
+
+
+def explore_timeline(notebook: Notebook) -> None:
+    panel, page = notebook.panel, notebook.page
     panel.timeline.press("0")
     box = panel.timeline.bounding_box()
     page.mouse.move(box["x"] + 100, box["y"] + 50)
     page.mouse.move(box["x"] + 600, box["y"] + 50, steps=20)
     for _ in range(12):
         panel.timeline.press("+")
-    for tab in ("Graphs", "Memory", "Device"):
-        panel.open_tab(tab)
+
+
+def longest_task_in_a_crowd(notebook: Notebook) -> float:
+    """While a million entries arrive, and as they are explored."""
+    notebook.clear()
+    notebook.run("panel.close(); panel = gw.Panel(tab='timeline'); panel")
+    expect(notebook.panel.timeline).to_be_visible()
+    notebook.start(CROWD)
+    browser = notebook.page.context.browser
+    browser.start_tracing(page=notebook.page, categories=[TASKS])
+    notebook.finish()
+    notebook.panel.timeline.press("0")
+    counts = notebook.panel.rows("Work in view").get_by_role("cell")
+    expect(counts.filter(has_text="400,000")).to_be_visible()
+    explore_timeline(notebook)
+    return longest_task_ms(browser.stop_tracing())[1]
+
+
+def first_records_s(notebook: Notebook) -> float:
+    """From running the cell that opens a log of a gigabyte, until the page shows values."""
+    path, text = notebook.path.with_name("big.log"), small_records()
+    with path.open("w") as file:
+        file.writelines(text for _ in range(10**9 // len(text)))
+    notebook.run("panel.close()")
+    notebook.clear()
+    started = time.perf_counter()
+    notebook.start("panel = gw.Panel(log='big.log'); panel")
+    notebook.page.wait_for_function("document.querySelector('.gw-values span')")
+    return time.perf_counter() - started
 
 
 def longest_task_ms(trace: bytes) -> tuple[float, float]:
@@ -151,14 +199,14 @@ def longest_task_ms(trace: bytes) -> tuple[float, float]:
 def measure(notebook: Notebook, messages: list, rounds: int) -> list[tuple[str, float, float]]:
     notebook.run(SETUP)
     figures = [
-        (f"1 ms kernels, {tab} tab: extra {time} (%)", 100 * float(ratio - 1), 5)
+        (f"1 ms kernels, {tab} tab: extra {clock} (%)", 100 * float(ratio - 1), 2)
         for tab, ratios in (slowdowns(notebook, rounds) if rounds else {}).items()
-        for time, ratio in zip(("time", "CPU time"), ratios, strict=True)
+        for clock, ratio in zip(("time", "CPU time"), ratios, strict=True)
     ]
     notebook.clear()
     browser = notebook.page.context.browser
     messages.clear()
-    browser.start_tracing(page=notebook.page, categories=["disabled-by-default-devtools.timeline"])
+    browser.start_tracing(page=notebook.page, categories=[TASKS])
     notebook.run("panel = gw.Panel(tab='timeline'); panel")
     notebook.run(LOAD)
     explore(notebook)
@@ -168,8 +216,8 @@ def measure(notebook: Notebook, messages: list, rounds: int) -> list[tuple[str, 
     by_clock, by_cpu = longest_task_ms(browser.stop_tracing())
     notebook.save()
 
-    times = [time for time, _ in messages]
-    busiest = max(bisect_left(times, time + 1) - index for index, time in enumerate(times))
+    times = [moment for moment, _ in messages]
+    busiest = max(bisect_left(times, moment + 1) - index for index, moment in enumerate(times))
     return [
         *figures,
         ("Messages in the busiest second", busiest, 20),
@@ -177,6 +225,8 @@ def measure(notebook: Notebook, messages: list, rounds: int) -> list[tuple[str, 
         ("Saved notebook (MB)", notebook.path.stat().st_size / 1e6, 2),
         ("Longest main-thread task (ms)", by_clock, 200),
         ("Longest main-thread task (CPU ms)", by_cpu, 200),
+        ("The same with 10⁶ timeline entries (CPU ms)", longest_task_in_a_crowd(notebook), 50),
+        ("First records of a 1 GB log (s)", first_records_s(notebook), 1),
         (
             "Bundle, script and styles (kB)",
             sum(f.stat().st_size for f in STATIC.glob("panel.*")) / 1e3,

@@ -14,7 +14,8 @@ from typing import Any, Literal, TypeAlias, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-CAPACITY = 100_000
+CAPACITY = 1_000_000
+"""Once a timeline has asked for it. Until then a tenth is kept, which takes 8 MB."""
 
 Kind: TypeAlias = Literal[
     "kernel", "copy", "memset", "replay", "record", "wait", "range", "mark", "node"
@@ -37,10 +38,13 @@ _FIELDS = {
 _ROW = struct.Struct("=" + "".join(_FIELDS.values()))
 _KIND_CODES = {kind: code for code, kind in enumerate(KINDS)}
 
-_rows = np.zeros(CAPACITY, list(_FIELDS.items()))
+_capacity = CAPACITY // 10
+_rows = np.zeros(_capacity, list(_FIELDS.items()))
 _bytes = _rows.view(np.uint8).data
-_names = [""] * CAPACITY
-_revisions = np.zeros(CAPACITY, np.int64)
+_names = [""] * _capacity
+_revisions = np.zeros(_capacity, np.int64)
+_lost = 0
+"""The entries that had gone when it was enlarged."""
 _count = 0
 _revision = 0
 _lock = threading.Lock()
@@ -55,7 +59,7 @@ def log(
     code, depth = _KIND_CODES[kind], depth if depth < 2**15 else 2**15 - 1
     with _lock:
         number = _count
-        slot = number % CAPACITY
+        slot = number % _capacity
         row = number, code, depth, device, stream, cause, started, lasted, math.nan, math.nan
         _ROW.pack_into(_bytes, slot * _ROW.size, *row)
         _names[slot] = name
@@ -64,17 +68,32 @@ def log(
     return number
 
 
+def enlarge() -> None:
+    global _bytes, _capacity, _lost, _names, _revisions, _rows
+    with _lock:
+        if _capacity == CAPACITY:
+            return
+        kept = np.arange(_lost := oldest(), _count)
+        old, new = kept % _capacity, kept % CAPACITY
+        rows, revisions = np.zeros(CAPACITY, _rows.dtype), np.zeros(CAPACITY, np.int64)
+        names = np.full(CAPACITY, "", object)
+        rows[new], revisions[new] = _rows[old], _revisions[old]
+        names[new] = np.array(_names, object)[old]
+        _rows, _bytes, _revisions = rows, rows.view(np.uint8).data, revisions
+        _names, _capacity = names.tolist(), CAPACITY
+
+
 def set_host_duration(number: int, lasted: float) -> None:
     """For an entry that another process made."""
     with _lock:
-        _rows["host_duration"][number % CAPACITY] = lasted
+        _rows["host_duration"][number % _capacity] = lasted
 
 
 def set_device_times(numbers: list[int], starts: list[float], durations: list[float]) -> None:
     global _revision
     with _lock:
         kept = np.asarray(numbers) >= oldest()
-        slots = np.asarray(numbers)[kept] % CAPACITY
+        slots = np.asarray(numbers)[kept] % _capacity
         _rows["device_start"][slots] = np.asarray(starts)[kept]
         _rows["device_duration"][slots] = np.asarray(durations)[kept]
         _revisions[slots] = _revision = _revision + 1
@@ -87,7 +106,7 @@ def count() -> int:
 
 def oldest() -> int:
     """The number of the oldest entry that is kept."""
-    return max(_count - CAPACITY, 0)
+    return max(_count - _capacity, _lost)
 
 
 def changed_since(revision: int) -> tuple[NDArray[np.int64], int]:
@@ -95,12 +114,12 @@ def changed_since(revision: int) -> tuple[NDArray[np.int64], int]:
     with _lock:
         if revision == _revision:
             return np.empty(0, np.int64), revision
-        return np.sort(_rows["number"][np.flatnonzero(_revisions > revision)]), _revision
+        return np.sort(_rows["number"][np.flatnonzero(_revisions[:_count] > revision)]), _revision
 
 
 def read(numbers: NDArray[np.int64] | None = None) -> tuple[NDArray[Any], list[str]]:
     """The rows and the names of those entries, or of all, as far as they are kept."""
     with _lock:
         kept = np.arange(oldest(), _count) if numbers is None else numbers[numbers >= oldest()]
-        slots = kept % CAPACITY
+        slots = kept % _capacity
         return _rows[slots], [_names[slot] for slot in slots.tolist()]

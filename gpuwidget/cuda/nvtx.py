@@ -8,7 +8,7 @@ import importlib.util
 import threading
 import time
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypeAlias
 
 from gpuwidget.cuda import activity, stopwatch
 from gpuwidget.cuda.device_name import current
@@ -16,10 +16,12 @@ from gpuwidget.cuda.stream_choice import current_native
 
 __all__ = ["mark", "range", "range_pop", "range_push"]
 
+_Lap: TypeAlias = stopwatch.Lap | stopwatch.OwnLap | None
+
 
 class _OpenRanges(threading.local):
     def __init__(self) -> None:
-        self.stack: list[tuple[str, tuple[int, int], float, stopwatch.Lap | None]] = []
+        self.stack: list[tuple[str, tuple[int, int], float, _Lap]] = []
 
 
 _open = _OpenRanges()

@@ -1,9 +1,8 @@
-"""Device times for the activity log. They cost two events each, so someone must ask for them."""
+"""Device times for the activity log. On a card each costs two events, so someone must ask."""
 
 from __future__ import annotations
 
 import contextlib
-import itertools
 import threading
 import time
 import weakref
@@ -13,16 +12,13 @@ from functools import partial
 from typing import Any
 
 from gpuwidget import drivers
-from gpuwidget.cuda import activity, releases
+from gpuwidget.cuda import activity, own_times, releases
 from gpuwidget.cuda.native_stream import NativeStream, StreamKey
-from gpuwidget.drivers.contract import Context, NodeTimes
+from gpuwidget.drivers.contract import Context, WorkTimes
 from gpuwidget.errors import CudaError, Status
 
 MAX_UNFINISHED = 4096
 """While this much timed work is unfinished or uncollected, further work gets host times only."""
-
-# Past this many uncollected nodes, a replay is timed only as a whole.
-_MAX_UNFINISHED_NODES = 20_000
 
 # CUDA gives elapsed times as float32 milliseconds, which lose microseconds after some seconds.
 _ANCHOR_LIFE_S = 4
@@ -67,20 +63,13 @@ class _Mark:
 class Lap:
     """The timing of the work that goes into a stream from now until `stop`."""
 
-    __slots__ = ("_anchor", "_end", "_start", "_stream", "key", "nodes", "number")
+    __slots__ = ("_anchor", "_end", "_start", "_stream", "key", "number")
 
     def __init__(self, anchor: _Mark, stream: NativeStream) -> None:
         self.key = stream.key
-        self.nodes: NodeTimes | None = None
         self._anchor = anchor
         self._stream: NativeStream | None = stream
         self._start = _Mark(anchor.clock, stream.handle)
-
-    def time_nodes(self, executable: int) -> None:
-        global _unfinished_nodes
-        if _unfinished_nodes < _MAX_UNFINISHED_NODES:
-            self.nodes = self._anchor.clock.context.time_nodes(executable)
-            _unfinished_nodes += len(self.nodes.names) if self.nodes else 0
 
     def stop(self, number: int) -> None:
         """`number` is the entry of the activity log that gets the times."""
@@ -97,17 +86,34 @@ class Lap:
         return anchor.host_time + elapsed_ms(anchor.event, start.event) / 1000, duration
 
 
+class OwnLap:
+    """The same, where the driver keeps the times."""
+
+    def __init__(self, context: Context, stream: int) -> None:
+        self._times = WorkTimes()
+        self._mark = partial(context.call_timed, self._times, stream, lambda: None, ())
+        self._mark()
+
+    def stop(self, number: int) -> None:
+        self._mark()
+        # A capture leaves out a mark.
+        if self._times.submitted == 2:
+            own_times.add(number, self._times)
+
+
 _watchers: set[object] = set()
 _pauses = 0
 _anchors: dict[int, _Mark] = {}
 """For each device, an event whose time is known on the host's clock too."""
 _unfinished: deque[Lap] = deque()
-_unfinished_nodes = 0
 _collecting = threading.Lock()
 
 
 def watch(watcher: object, wanted: bool) -> None:
-    """Work is timed while any watcher wants it. Each must call `collect` now and then."""
+    """A card's work, and a graph's nodes, are timed while any watcher wants it.
+
+    Each must call `collect` now and then.
+    """
     (_watchers.add if wanted else _watchers.discard)(watcher)
     if not _watchers:
         collect()
@@ -127,7 +133,9 @@ def paused() -> Iterator[None]:
         _pauses -= 1
 
 
-def start(stream: NativeStream) -> Lap | None:
+def start(stream: NativeStream) -> Lap | OwnLap | None:
+    if (context := drivers.get_context(stream.device)).keeps_times:
+        return OwnLap(context, stream.handle)
     if not _watchers or _pauses or len(_unfinished) >= MAX_UNFINISHED:
         return None
     try:
@@ -166,9 +174,17 @@ def run_logged(
 
     A replay's first argument is its executable.
     """
+    context = drivers.get_context(stream.device)
+    if context.keeps_times:
+        times, nodes = WorkTimes(), None
+        if kind == "replay" and _watchers and not _pauses and own_times.has_room_for_nodes():
+            nodes = own_times.Nodes(stream.key, context.time_nodes(arguments[0]))
+        started = time.perf_counter()
+        context.call_timed(times, stream.handle, call, arguments)
+        number = activity.log(kind, name, stream.device, stream.handle, started, cause)
+        own_times.add(number, times, nodes)
+        return number
     lap = start(stream) if _watchers else None
-    if lap is not None and kind == "replay":
-        lap.time_nodes(arguments[0])
     started = time.perf_counter()
     call(*arguments)
     number = activity.log(kind, name, stream.device, stream.handle, started, cause)
@@ -179,10 +195,9 @@ def run_logged(
 
 def collect() -> None:
     """Put the times of finished work in the log. Never waits, and never spoils a capture."""
-    global _unfinished_nodes
+    own_times.collect()
     # Another thread may hold the last laps, whose times must be in the log before this returns.
     if not _unfinished and not _collecting.locked():
-        _unfinished_nodes = 0
         return
     timed: list[tuple[int, float, float]] = []
     busy: set[StreamKey] = set()
@@ -198,18 +213,9 @@ def collect() -> None:
                         continue
                     busy.add(lap.key)
                 else:
-                    timed += (lap.number, began, duration), *_log_nodes(lap)
+                    timed.append((lap.number, began, duration))
                     continue
             later.append(lap)
         _unfinished.extendleft(reversed(later))
-        _unfinished_nodes = sum(len(lap.nodes.names) for lap in later if lap.nodes)
         if timed:
             activity.set_device_times(*map(list, zip(*timed, strict=True)))
-
-
-def _log_nodes(lap: Lap) -> Iterator[tuple[int, float, float]]:
-    """The number, start and duration of an entry for each node of a finished replay."""
-    if lap.nodes is not None:
-        spans = itertools.pairwise(lap.nodes.seconds)
-        for name, (began, ended) in zip(lap.nodes.names, spans, strict=False):
-            yield activity.log("node", name, *lap.key, began), began, ended - began

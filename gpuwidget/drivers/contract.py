@@ -101,8 +101,27 @@ class NodeTimes:
     """By `time.perf_counter`: its start, and then each node's end, as they come."""
 
 
+@dataclass(slots=True)
+class WorkTimes:
+    """When some pieces of work ran, by `time.perf_counter`. That holds once all are finished."""
+
+    start: float = 0
+    end: float = 0
+    submitted: int = 0
+    finished: int = 0
+
+
 class Context(ABC):
     """One device's memory, streams, events, graphs and modules. Any thread may use it."""
+
+    keeps_times = False
+    """Whether `call_timed` and `time_nodes` work. A card can only time the gaps between events."""
+
+    def call_timed(
+        self, times: WorkTimes, stream: int, call: Callable[..., None], arguments: Sequence[object]
+    ) -> None:
+        """Add a call's work to `times`. If it has none, add the point that the stream is at."""
+        raise NotImplementedError
 
     @abstractmethod
     def synchronize(self) -> None: ...
@@ -288,9 +307,9 @@ class Context(ABC):
     def launch_graph(self, executable: int, stream: int) -> None:
         """Launches of one executable never overlap, whatever their streams."""
 
-    def time_nodes(self, executable: int) -> NodeTimes | None:
-        """Time the nodes of its next launch. A card cannot, short of changing the graph."""
-        return None
+    def time_nodes(self, executable: int) -> NodeTimes:
+        """Time the nodes of its next launch."""
+        raise NotImplementedError
 
     @abstractmethod
     def destroy_executable(self, executable: int) -> None: ...

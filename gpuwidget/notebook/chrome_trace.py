@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Iterator
 from typing import Any, TypeAlias
@@ -19,6 +20,7 @@ _Fields: TypeAlias = dict[str, Any]
 # Work that follows on in a stream may seem to overlap by this much, through rounding.
 _TOLERANCE_US = 2
 _TICK_US = 0.001
+_EVENTS_IN_A_PART = 2000
 
 
 class _Tracks:
@@ -42,37 +44,43 @@ class _Tracks:
         return {"pid": device + 1, "tid": track + 1, "ts": start, "dur": duration}
 
 
-def chrome_trace() -> bytes:
+def chrome_trace(most: int = activity.CAPACITY) -> Iterator[bytes]:
+    """The JSON for the newest entries, in parts, since a million events take a gigabyte."""
+    yield b'{"displayTimeUnit":"ms","traceEvents":['
+    events, separator = _events(most), b""
+    while some := [*itertools.islice(events, _EVENTS_IN_A_PART)]:
+        yield separator + orjson.dumps(some)[1:-1]
+        separator = b","
+    yield b"]}"
+
+
+def _events(most: int) -> Iterator[_Fields]:
     stopwatch.collect()
-    rows, names = activity.read()
+    rows, names = activity.read(np.arange(max(activity.count() - most, 0), activity.count()))
     on_host = np.isnan(rows["device_start"])
     starts = np.where(on_host, rows["host_start"], rows["device_start"])
-    starts_us = ((starts - starts.min(initial=math.inf)) * 1e6).tolist()
-    durations_us = (
-        np.where(on_host, rows["host_duration"], rows["device_duration"]) * 1e6
-    ).tolist()
-    entries = rows[["number", "kind", "device", "stream"]].tolist()
+    starts_us = (starts - starts.min(initial=math.inf)) * 1e6
+    durations_us = np.where(on_host, rows["host_duration"], rows["device_duration"]) * 1e6
+    entries, waits = rows[["number", "kind", "device", "stream"]], rows[rows["cause"] >= 0]
+    joined = {*waits["number"].tolist(), *waits["cause"].tolist()}
 
+    yield from (_name("process_name", i, _title(i)) for i in np.unique(rows["device"]).tolist())
     tracks = _Tracks()
-    slices: dict[int, _Fields] = {}
-    for index in np.argsort(starts, kind="stable").tolist():
-        number, code, device, stream = entries[index]
+    places: dict[int, _Fields] = {}
+    for index in np.argsort(starts, kind="stable"):
+        number, code, device, stream = entries.item(index)
         kind, clock = activity.KINDS[code], "host" if on_host[index] else "device"
         row = f"stream {stream:#x}" if stream else "default stream"
         row += ", NVTX" if kind in ("range", "mark") else ""
         row += ", graph nodes" if kind == "node" else ""
         row += ", host times" if clock == "host" else ""
-        slices[number] = {
-            "ph": "X",
-            "name": f"event {kind}" if kind in ("record", "wait") else label(names[index], 2000),
-            "cat": kind,
-            "args": {"clock": clock},
-            **tracks.place(device, row, starts_us[index], durations_us[index]),
-        }
-    waits = rows[rows["cause"] >= 0][["number", "cause"]].tolist()
-    devices = [_name("process_name", i, _title(i)) for i in np.unique(rows["device"]).tolist()]
-    events = [*devices, *tracks.metadata, *slices.values(), *_arrows(slices, waits)]
-    return orjson.dumps({"displayTimeUnit": "ms", "traceEvents": events})
+        place = tracks.place(device, row, starts_us.item(index), durations_us.item(index))
+        if number in joined:
+            places[number] = place
+        name = f"event {kind}" if kind in ("record", "wait") else label(names[index], 2000)
+        yield {"ph": "X", "name": name, "cat": kind, "args": {"clock": clock}, **place}
+    yield from tracks.metadata
+    yield from _arrows(places, waits[["number", "cause"]].tolist())
 
 
 def _arrows(slices: dict[int, _Fields], waits: list[tuple[int, int]]) -> Iterator[_Fields]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gzip
+import io
 import itertools
 import os
 from collections.abc import Sequence
@@ -40,6 +41,7 @@ from gpuwidget.tensordebug.record_log import record_log
 
 _DEFAULT_CHART: ChartSettings = {"measure": "range", "isLog": None}
 _MAX_DOWNLOAD_BYTES = 3_500_000
+_MAX_EXPORTED_ENTRIES = 100_000
 
 
 class _Views(LiveWidget):
@@ -160,12 +162,13 @@ class _Views(LiveWidget):
         records = ExportedRecordFeed(self._index, lambda: self._selection)
         comparison = ComparisonFeed(self._sources, lambda: self._comparing, lambda: True)
         recording = Recording()
-        for batch, attachment in self._publisher.record(
-            {"records": records, "comparison": comparison}
-        ):
-            recording.batches.append((batch, recording.keep(attachment.data)))
+        stand_ins: Feeds = {"records": records, "comparison": comparison}
         if "timeline" in self._tabs:
-            recording.answers["trace"] = recording.keep(gzip.compress(chrome_trace()))
+            stand_ins["timeline"] = TimelineFeed(_MAX_EXPORTED_ENTRIES)
+            trace = b"".join(chrome_trace(_MAX_EXPORTED_ENTRIES))
+            recording.answers["trace"] = recording.keep(gzip.compress(trace))
+        for batch, attachment in self._publisher.record(stand_ins):
+            recording.batches.append((batch, recording.keep(attachment.data)))
         cases = sorted(self._records.cases, key=lambda case: (-case.run, case.order))
         kept = (self._records.get(case.record) for case in cases if case.record is not None)
         wanted = itertools.chain([self._shown_record()], kept, self._records.select()[:-100:-1])
@@ -228,7 +231,8 @@ class _WithRecords(_Views):
 class _WithTimeline(_Views):
     def export_trace(self, path: str | os.PathLike[str]) -> None:
         """Write the timeline as a Chrome trace, the JSON that Perfetto opens."""
-        Path(path).write_bytes(chrome_trace())
+        with Path(path).open("wb") as file:
+            file.writelines(chrome_trace())
 
 
 class Panel(_WithRecords, _WithTimeline):
@@ -266,7 +270,7 @@ class CompareView(_Views):
 
 
 class TimelineView(_WithTimeline):
-    """Each stream's work, timed on the device until this is closed. Arguments as for `Panel`."""
+    """Each stream's work, timed on a card until this is closed. Arguments as for `Panel`."""
 
     _VIEWS = ("timeline",)
 
@@ -301,7 +305,11 @@ def _clear_runs(_attachment: Attachment, request: ClearRequest) -> None:
 
 
 def _compressed_trace(attachment: Attachment, _request: None) -> None:
-    compressed = gzip.compress(chrome_trace(), compresslevel=6)
-    if len(compressed) > _MAX_DOWNLOAD_BYTES:
-        raise ValueError('The trace is too large to download. Call export_trace("trace.json").')
-    attachment.add(np.frombuffer(compressed, np.uint8))
+    with gzip.open(compressed := io.BytesIO(), "wb", compresslevel=6) as file:
+        for part in chrome_trace():
+            file.write(part)
+            if compressed.tell() > _MAX_DOWNLOAD_BYTES:
+                raise ValueError(
+                    'The trace is too large to download. Call export_trace("trace.json").'
+                )
+    attachment.add(np.frombuffer(compressed.getvalue(), np.uint8))

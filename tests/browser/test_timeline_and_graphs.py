@@ -3,6 +3,8 @@ import re
 
 from playwright.sync_api import expect
 
+import gpuwidget as gw
+
 SPIN = """%%cuda
 __global__ void spin(volatile float* x, int rounds) {
     for (int i = 0; i < rounds; ++i) *x = *x + 1.0f;
@@ -15,7 +17,7 @@ def test_the_timeline_shows_streams_waits_and_times_and_exports_them(new_noteboo
     notebook.run("x, y, side = gw.zeros([1]), gw.zeros([1]), gw.cuda.Stream(); spin[1, 1](x, 1)")
     panel.open_tab("Timeline")
     panel.timeline.press("ArrowLeft")
-    expect(panel.readout).to_contain_text("Kernel spin · host time")
+    expect(panel.readout).to_contain_text(re.compile("Kernel spin · .*(host|CPU) time"))
 
     notebook.run(
         """
@@ -59,7 +61,7 @@ def test_the_timeline_shows_streams_waits_and_times_and_exports_them(new_noteboo
         panel.press("Export trace")
     events = json.loads(download.value.path().read_text())["traceEvents"]
     clocks = [event["args"]["clock"] for event in events if event["name"] == "spin"]
-    assert clocks == ["host", "device"]
+    assert clocks == ["device" if gw.backend() == "virtual" else "host", "device"]
 
 
 def test_a_graph_is_drawn_with_its_dependencies_and_replays(notebook):

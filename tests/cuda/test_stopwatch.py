@@ -90,7 +90,7 @@ def test_unfinished_work_is_collected_later_without_a_wait(spin, entries):
     assert not np.isnan(activity.read()[0]["device_duration"][-20:]).any()
 
 
-def test_past_the_limit_or_while_paused_work_has_host_times_only(spin, entries, monkeypatch):
+def test_past_the_limit_or_while_paused_a_card_gives_host_times_only(spin, entries, monkeypatch):
     monkeypatch.setattr(stopwatch, "MAX_UNFINISHED", 2)
     with stopwatch.paused():
         spin(1)
@@ -98,11 +98,27 @@ def test_past_the_limit_or_while_paused_work_has_host_times_only(spin, entries, 
         spin(1)
     entries()
     assert np.isnan(activity.read()[0]["device_duration"][-4:]).tolist() == [
-        True,
+        gw.backend() != "virtual",
         False,
         False,
-        True,
+        gw.backend() != "virtual",
     ]
+
+
+@pytest.mark.virtual_only
+def test_with_nobody_watching_all_work_has_its_times_in_order(spin):
+    first = activity.count()
+    for _ in range(6000):
+        spin(1)
+    with gw.cuda.nvtx.range("copies"):
+        gw.tensor([1.0]).numpy()
+    gw.cuda.synchronize()
+    stopwatch.collect()
+    *work, copies = activity.read(np.arange(first, activity.count()))[0]
+    edges = [time for row in work for time in (row["device_start"], end(row))]
+    assert len(work) >= 6002
+    assert np.all(np.diff([*edges, end(copies)]) > -1e-9)
+    assert end(work[5999]) <= copies["device_start"] + 1e-9
 
 
 def test_a_replay_opens_into_its_nodes_where_the_device_can_time_them(spin, entries):

@@ -165,15 +165,15 @@ def last_launch_is_timed():
     return not np.isnan(activity.read()[0]["device_duration"][-1])
 
 
-def test_work_is_timed_only_while_a_timeline_shows(panel):
-    assert not last_launch_is_timed()
+def test_a_cards_work_is_timed_only_while_a_timeline_shows(panel):
+    assert last_launch_is_timed() == (gw.backend() == "virtual")
     panel.tab = "timeline"
     view = gw.TimelineView()
     assert last_launch_is_timed()
     panel.tab = "memory"
     assert last_launch_is_timed()
     view.close()
-    assert not last_launch_is_timed()
+    assert last_launch_is_timed() == (gw.backend() == "virtual")
 
 
 def test_polling_neither_spoils_a_capture_nor_keeps_a_tensor(panel):

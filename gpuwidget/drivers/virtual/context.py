@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from gpuwidget import ptx
@@ -17,6 +17,7 @@ from gpuwidget.drivers.contract import (
     Dim3,
     GraphNode,
     NodeTimes,
+    WorkTimes,
 )
 from gpuwidget.drivers.virtual.capture import refuse
 from gpuwidget.drivers.virtual.constants import guard_constants
@@ -30,6 +31,7 @@ from gpuwidget.drivers.virtual.modules import LoadedModule
 from gpuwidget.drivers.virtual.narrowing import Narrowed, narrow
 from gpuwidget.drivers.virtual.scheduler import Scheduler
 from gpuwidget.drivers.virtual.stream import Event, Stamp
+from gpuwidget.drivers.virtual.timing import submitter
 from gpuwidget.drivers.virtual.work import (
     Copy,
     EventRecord,
@@ -49,6 +51,8 @@ _LEAST_URGENT, _MOST_URGENT = 0, -5
 
 
 class VirtualContext(Context):
+    keeps_times = True
+
     def __init__(self, machine: Machine, device: int, properties: DeviceProperties) -> None:
         self.memory = DeviceMemory(machine.space, properties.total_memory)
         self.scheduler = Scheduler(machine)
@@ -68,6 +72,17 @@ class VirtualContext(Context):
                 refuse(Status.CAPTURE_UNSUPPORTED, captures)
         self.scheduler.wait_for_all()
         self.scheduler.raise_fault()
+
+    def call_timed(
+        self, times: WorkTimes, stream: int, call: Callable[..., None], arguments: Sequence[object]
+    ) -> None:
+        outer, submitter.times, before = submitter.times, times, times.submitted
+        try:
+            call(*arguments)
+            if times.submitted == before:
+                self.scheduler.mark_time(stream)
+        finally:
+            submitter.times = outer
 
     def flush_printf(self) -> None:
         """The text was handed over before its kernel finished, and this device cannot die."""

@@ -12,6 +12,7 @@ from gpuwidget.drivers.virtual.capture import refuse
 from gpuwidget.drivers.virtual.handles import Handles
 from gpuwidget.drivers.virtual.machine import Machine
 from gpuwidget.drivers.virtual.stream import Capture, VirtualStream
+from gpuwidget.drivers.virtual.timing import run_now
 from gpuwidget.drivers.virtual.work import Work
 from gpuwidget.drivers.virtual.work_queue import MAX_PENDING, Position
 from gpuwidget.errors import CudaError, Status
@@ -98,7 +99,13 @@ class Scheduler:
             self._machine.note_work(work, is_captured=False)
             self._machine.host.before(work)
             run = self._runner(handle, self[handle], work)
-        run()
+        run_now(run)
+
+    def mark_time(self, handle: int) -> None:
+        """Unless the stream is capturing, or gone."""
+        with self._machine.lock:
+            if (handle in _DEFAULT_HANDLES or handle in self) and self[handle].capture is None:
+                self[handle].queue.submit_brief(lambda: None)
 
     def _runner(self, handle: int, stream: VirtualStream, work: Work) -> Callable[[], object]:
         watcher, unset = self._machine.watcher, self._machine.unset

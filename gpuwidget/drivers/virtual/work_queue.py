@@ -8,6 +8,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
+from gpuwidget.drivers.contract import WorkTimes
+from gpuwidget.drivers.virtual.timing import run_now, run_timed, submitter
+
 Work: TypeAlias = Callable[[], object]
 Past: TypeAlias = Mapping[object, int]
 """While the inspector watches: for each queue, the last submission that is sure to be done."""
@@ -33,7 +36,7 @@ class WorkQueue:
         self.finished = 0
         self.past: Past = {}
         self._on_error = on_error
-        self._pending: deque[Work] = deque()
+        self._pending: deque[tuple[Work, WorkTimes | None]] = deque()
         self._lock = threading.Lock()
         self._has_work = threading.Condition(self._lock)
         self._progressed = threading.Condition(self._lock)
@@ -54,12 +57,14 @@ class WorkQueue:
             elif not self._pending:
                 self._has_work.notify()
             self.submitted += 1
-            self._pending.append(work)
+            if times := submitter.times:
+                times.submitted += 1
+            self._pending.append((work, times))
 
     def submit_brief(self, work: Work) -> None:
         """Submit work that is so quick that waking the thread for it would be a waste."""
         if self.idle:
-            work()
+            run_now(work)
         else:
             self.submit(work)
 
@@ -86,7 +91,7 @@ class WorkQueue:
                 return
         while self._wait_for_work():
             try:
-                self._pending.popleft()()
+                run_timed(*self._pending.popleft())
             except Exception as error:
                 self._on_error(error)
             with self._lock:

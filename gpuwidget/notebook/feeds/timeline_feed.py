@@ -21,7 +21,9 @@ _BATCH_NAMES = 2000
 class TimelineFeed:
     """Sends the newest entries first, and an entry again when its device times come in."""
 
-    def __init__(self) -> None:
+    def __init__(self, most: int = activity.CAPACITY) -> None:
+        self._most = most
+        activity.enlarge()
         self.rewind()
 
     def rewind(self) -> None:
@@ -31,15 +33,16 @@ class TimelineFeed:
     def poll(self, attachment: Attachment) -> TimelineUpdate | None:
         stopwatch.collect()
         changed, self._revision = activity.changed_since(self._revision)
-        oldest = activity.oldest()
-        unsent = np.concatenate([self._unsent[self._unsent >= oldest], changed])
+        oldest = max(activity.oldest(), activity.count() - self._most)
+        unsent = np.concatenate([self._unsent, changed])
+        unsent = unsent[unsent >= oldest]
         rows, names = activity.read(unsent[::-1][:_BATCH_ENTRIES])
         distinct = list(dict.fromkeys(names))
         taken = _BATCH_ENTRIES
         if len(distinct) > _BATCH_NAMES:
             taken = names.index(distinct[_BATCH_NAMES])
             rows, names, distinct = rows[:taken], names[:taken], distinct[:_BATCH_NAMES]
-        self._unsent = unsent[:-taken][-activity.CAPACITY :]
+        self._unsent = unsent[:-taken][-self._most :]
         if not names:
             return None
 
@@ -72,6 +75,6 @@ class TimelineFeed:
             "names": [label(name) for name in distinct],
             "streams": streams,
             "oldest": oldest,
-            "capacity": activity.CAPACITY,
+            "capacity": self._most,
             "epoch": time.time() - time.perf_counter(),
         }

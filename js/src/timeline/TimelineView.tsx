@@ -8,7 +8,6 @@ import type { Span } from "../messages.ts";
 import { Details, Legend, Totals } from "./captions.tsx";
 import { ExportButton } from "./ExportButton.tsx";
 import type { Burst, Entry } from "./entries.ts";
-import { MAX_ARROWS } from "./paint.ts";
 import { buildScene, framing } from "./scene.ts";
 import { Tracks } from "./Tracks.tsx";
 
@@ -24,7 +23,7 @@ export function TimelineView(props: ViewProps) {
       title="No work has been queued yet"
       code={'with gw.cuda.nvtx.range("step"):\n    y = x * 2'}
     >
-      Kernels, copies, replays and ranges appear here. They are timed while this view is open.
+      Kernels, copies, replays and ranges appear here. A card times them while this view is open.
     </Empty>
   );
 }
@@ -60,9 +59,8 @@ function Timeline({ state, theme, bursts, first, last }: Props) {
   }
 
   function step(direction: number) {
-    const entry = picked
-      ? store.get(picked.number + direction)
-      : scene.entries.at(direction > 0 ? 0 : -1);
+    const atEdge = direction > 0 ? scene.entries[0] : store.get(scene.survey.last);
+    const entry = picked ? store.get(picked.number + direction) : atEdge;
     if (!entry) return;
     setPicked(entry);
     setHovered(null);
@@ -118,7 +116,7 @@ function Timeline({ state, theme, bursts, first, last }: Props) {
       />
       <Details entry={cursor} origin={scene.origin} store={store} isVirtual={isVirtual} />
       <div class="gw-toolbar">
-        <Legend entries={scene.entries} />
+        <Legend survey={scene.survey} />
         <ZoomButtons
           whole="All"
           canZoomIn={end - start > 1.01 * NARROWEST_SECONDS}
@@ -127,12 +125,12 @@ function Timeline({ state, theme, bursts, first, last }: Props) {
         />
         <ExportButton connection={state.connection} />
       </div>
-      <Totals entries={scene.entries} isVirtual={isVirtual} />
+      <Totals survey={scene.survey} labels={store.labels} isVirtual={isVirtual} />
       <small>
         The ruler counts from {formatClock(store.epoch + scene.origin)}.
-        {scene.hasPins &&
-          " A pin shows when the host queued work. Lengths are measured while this view is open, as far as it can keep up."}
-        {scene.arrows.length > MAX_ARROWS && " Zoom in to see events and their arrows."}
+        {scene.survey.hasPins &&
+          " A pin shows when the host queued work. It has no length until it is done. A card times it only while this view is open."}
+        {scene.isCrowded && " Zoom in to see events and their arrows."}
         {scene.hiddenRows > 0 &&
           ` Export the trace to see ${plural(scene.hiddenRows, "more stream")}.`}
         {store.oldest > 0 && ` The oldest ${plural(store.oldest, "item")} made way for newer ones.`}

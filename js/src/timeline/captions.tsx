@@ -5,9 +5,12 @@ import { Bar, Table } from "../components/parts.tsx";
 import { formatCount, formatSeconds, streamName } from "../format.ts";
 import type { WorkKind } from "../messages.ts";
 import type { Entry, TimelineStore } from "./entries.ts";
-import { KIND_COLORS, KIND_NAMES } from "./kinds.ts";
+import { KIND_COLORS, KIND_NAMES, KINDS } from "./kinds.ts";
+import type { Labels } from "./labels.ts";
+import type { Survey } from "./survey.ts";
 
 const MAX_TOTALS = 50;
+const WITHOUT_TOTALS: WorkKind[] = ["record", "wait", "mark"];
 
 interface DetailsProps {
   entry: Entry | undefined;
@@ -47,9 +50,8 @@ function Swatch({ kind }: { kind: WorkKind }) {
   return <span class="gw-swatch" data-kind={kind} style={{ color: `var(${KIND_COLORS[kind]})` }} />;
 }
 
-export function Legend({ entries }: { entries: Entry[] }) {
-  const present = useMemo(() => new Set(entries.map(({ kind }) => kind)), [entries]);
-  const kinds = (Object.keys(KIND_NAMES) as WorkKind[]).filter((kind) => present.has(kind));
+export function Legend({ survey }: { survey: Survey }) {
+  const kinds = KINDS.filter((_, at) => (survey.kinds >> at) & 1);
   return (
     <span class="gw-kinds gw-grow">
       {kinds.map((kind) => (
@@ -69,27 +71,38 @@ interface Total {
   seconds: number;
 }
 
-function totalsOf(entries: Entry[]): Total[] {
-  const totals: Partial<Record<WorkKind, Map<string, Total>>> = {};
-  for (const { kind, name, timed, start, end } of entries) {
-    if (kind === "record" || kind === "wait" || kind === "mark") continue;
-    totals[kind] ??= new Map();
-    let total = totals[kind].get(name);
-    if (!total) {
-      total = { kind, name, count: 0, timed: 0, seconds: 0 };
-      totals[kind].set(name, total);
-    }
-    total.count++;
-    if (!timed) continue;
-    total.timed++;
-    total.seconds += end - start;
+/** The largest few, of what may be a million names. */
+function totalsOf({ counts, timedCounts, seconds }: Survey, labels: Labels): Total[] {
+  const order = (a: number, b: number) =>
+    (seconds[b] as number) - (seconds[a] as number) ||
+    (counts[b] as number) - (counts[a] as number);
+  let [largest, least] = [[] as number[], -1];
+  for (let id = 0; id < counts.length; id++) {
+    if (!counts[id] || (least >= 0 && order(id, least) >= 0)) continue;
+    if (WITHOUT_TOTALS.includes(labels.get(id).kind)) continue;
+    if (largest.push(id) < 4 * MAX_TOTALS) continue;
+    largest = largest.sort(order).slice(0, MAX_TOTALS);
+    least = largest.at(-1) as number;
   }
-  const all = Object.values(totals).flatMap((byName) => [...byName.values()]);
-  return all.sort((a, b) => b.seconds - a.seconds || b.count - a.count).slice(0, MAX_TOTALS);
+  return largest
+    .sort(order)
+    .slice(0, MAX_TOTALS)
+    .map((id) => ({
+      ...labels.get(id),
+      count: counts[id] as number,
+      timed: timedCounts[id] as number,
+      seconds: seconds[id] as number,
+    }));
 }
 
-export function Totals({ entries, isVirtual }: { entries: Entry[]; isVirtual: boolean }) {
-  const totals = useMemo(() => totalsOf(entries), [entries]);
+interface TotalsProps {
+  survey: Survey;
+  labels: Labels;
+  isVirtual: boolean;
+}
+
+export function Totals({ survey, labels, isVirtual }: TotalsProps) {
+  const totals = useMemo(() => totalsOf(survey, labels), [survey]);
   const longest = totals[0]?.seconds || 1;
   if (!totals.length) return null;
   return (

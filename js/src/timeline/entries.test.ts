@@ -2,6 +2,8 @@ import assert from "node:assert/strict";
 import { mock, test } from "node:test";
 import type { Connection } from "../connection.ts";
 import { TimelineStore } from "./entries.ts";
+import { Labels } from "./labels.ts";
+import { buildScene } from "./scene.ts";
 
 const BLANK = { kind: 0, name: 0, stream: 0, depth: 0, cause: -1, hostDuration: 0 };
 const UNTIMED = { deviceStart: NaN, deviceDuration: NaN };
@@ -50,7 +52,26 @@ test("a late entry does not overwrite the newer one in its place", () => {
   receive({ number: 5, hostStart: 5 }, 2);
   receive({ number: 1, hostStart: 1 }, 2);
   assert.deepEqual(
-    store.around([0, 9]).map(({ number }) => number),
+    buildScene(store, [0, 9]).entries.map(({ number }) => number),
     [5],
   );
+});
+
+test("a crowd is counted whole across the ring's end, and few of it are drawn", () => {
+  const { store, receive } = makeStore(50);
+  for (let number = 0; number < 80; number++) {
+    const times = { hostStart: 0, deviceStart: 1 + number * 2 ** -20, deviceDuration: 2 ** -21 };
+    receive({ number, ...times }, Math.max(number - 49, 0));
+  }
+  const { entries, survey } = buildScene(store, [1, 2]);
+  assert.deepEqual([entries.map(({ number }) => number), survey.last], [[30], 79]);
+  assert.deepEqual([[...survey.counts], [...survey.seconds]], [[50], [50 * 2 ** -21]]);
+});
+
+test("the number of a name that has left the ring is used again", () => {
+  const labels = new Labels();
+  const [first, kept] = [labels.hold("kernel", "a"), labels.hold("range", "a")];
+  labels.release(first);
+  assert.equal(labels.hold("kernel", "b"), first);
+  assert.deepEqual([labels.size, labels.get(kept)], [2, { kind: "range", name: "a" }]);
 });

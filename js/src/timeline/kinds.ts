@@ -25,6 +25,8 @@ export const KIND_NAMES: Record<WorkKind, string> = {
   wait: "Event wait",
 };
 
+export const KINDS = Object.keys(KIND_NAMES) as WorkKind[];
+
 export function isNvtx(kind: WorkKind): boolean {
   return kind === "range" || kind === "mark";
 }

@@ -1,16 +1,11 @@
 import { prepareCanvas } from "../components/canvas.ts";
-import { clamp, timeUnit } from "../format.ts";
+import { timeUnit } from "../format.ts";
 import type { Entry } from "./entries.ts";
 import { KIND_COLORS } from "./kinds.ts";
 import { laneOf, pixelOf, RULER_HEIGHT, type Scene } from "./scene.ts";
 
-/** More would hide the work that they connect. */
-export const MAX_ARROWS = 200;
-
 const LEAST_LABEL_PIXELS = 26;
 const TICK_SPACING_PIXELS = 84;
-
-const BITS = new Map(Object.keys(KIND_COLORS).map((kind, index) => [kind, 1 << index]));
 
 interface Brush {
   context: CanvasRenderingContext2D;
@@ -31,22 +26,22 @@ export function paint(canvas: HTMLCanvasElement, scene: Scene, width: number): v
   context.textBaseline = "middle";
   paintRuler(brush);
 
-  // Many entries may fall on one pixel, which needs painting once for each kind in each lane.
-  const painted = new Map([...scene.rows.keys()].map((stream) => [stream, new Int32Array(width)]));
-  const isCrowded = scene.arrows.length > MAX_ARROWS;
+  const { isCrowded } = scene;
+  let fill: Entry["kind"] | null = null;
   for (const entry of scene.entries) {
     const { kind } = entry;
     const left = Math.max(brush.x(entry.start), -4);
     const right = Math.min(brush.x(entry.end), width + 4);
     if (isCrowded && right - left < 3 && (kind === "record" || kind === "wait")) continue;
-    if (right - left < 1) {
-      const pixels = painted.get(entry.stream) as Int32Array;
-      const pixel = clamp(Math.floor(left), 0, width - 1);
-      const bit = kind === "range" ? (1 << BITS.size) << entry.depth : (BITS.get(kind) as number);
-      if ((pixels[pixel] as number) & bit) continue;
-      (pixels[pixel] as number) |= bit;
-    }
     const { top, height } = laneOf(scene, entry);
+    // Thousands of these may be in view, and a path costs ten times as much.
+    if (right - left < 3 && entry.timed && kind !== "record" && kind !== "mark") {
+      if (fill !== kind) context.fillStyle = color(KIND_COLORS[kind]);
+      fill = kind;
+      context.fillRect(Math.floor(left), top, Math.max(Math.round(right - left), 1), height);
+      continue;
+    }
+    fill = null;
     paintEntry(brush, entry, new DOMRect(left, top, right - left, height));
   }
   if (!isCrowded) for (const arrow of scene.arrows) paintArrow(brush, ...arrow);

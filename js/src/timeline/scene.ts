@@ -3,6 +3,7 @@
 import type { Span } from "../messages.ts";
 import type { Entry, Stream, TimelineStore } from "./entries.ts";
 import { isNvtx } from "./kinds.ts";
+import { MAX_ARROWS, Survey } from "./survey.ts";
 
 export const RULER_HEIGHT = 22;
 export const MAX_ROWS = 64;
@@ -11,7 +12,6 @@ const WORK_HEIGHT = 22;
 const RANGE_HEIGHT = 16;
 const NODE_HEIGHT = 18;
 const ROW_PADDING = 8;
-const MAX_DEPTH = 6;
 const REACH_PIXELS = 5;
 
 export interface Row {
@@ -29,61 +29,46 @@ export interface Scene {
   rows: Map<Stream, Row>;
   hiddenRows: number;
   height: number;
+  /** Where many fall on one pixel, only one of each sort. */
   entries: Entry[];
-  /** Whether some work has only the time at which the host queued it. */
-  hasPins: boolean;
   arrows: [record: Entry, wait: Entry][];
+  /** Whether there are too many arrows to draw. */
+  isCrowded: boolean;
+  survey: Survey;
 }
 
 export function buildScene(store: TimelineStore, window: Span): Scene {
+  const survey = new Survey(store, window);
   // The rows are those of whole bursts, so that they keep still while the user zooms.
-  const nearby = store.around(window);
-  const lanes = new Map<Stream, number>();
-  const withNodes = new Set<Stream>();
-  let origin = nearby.length ? Infinity : window[0];
-  for (const { stream, kind, depth, start } of nearby) {
-    const needed = isNvtx(kind) ? Math.min(depth + 1, MAX_DEPTH) : 0;
-    if (needed > (lanes.get(stream) ?? -1)) lanes.set(stream, needed);
-    if (kind === "node") withNodes.add(stream);
-    origin = Math.min(origin, start);
-  }
+  const inOrder = store.streams
+    .map((stream, id) => ({ stream, id, lanes: survey.lanes[id] as number }))
+    .filter(({ lanes }) => lanes >= 0)
+    .sort(({ stream: a }, { stream: b }) => a.device - b.device || +a.handle - +b.handle);
   const rows = new Map<Stream, Row>();
   let top = RULER_HEIGHT;
-  const inOrder = [...lanes].sort(([a], [b]) => a.device - b.device || +a.handle - +b.handle);
-  for (const [stream, count] of inOrder.slice(0, MAX_ROWS)) {
-    const below = withNodes.has(stream) ? NODE_HEIGHT + 1 : 0;
-    const height = 2 * ROW_PADDING + count * (RANGE_HEIGHT + 1) + WORK_HEIGHT + below;
-    rows.set(stream, { stream, top, height, lanes: count });
+  for (const { stream, id, lanes } of inOrder.slice(0, MAX_ROWS)) {
+    const below = survey.hasNodes[id] ? NODE_HEIGHT + 1 : 0;
+    const height = 2 * ROW_PADDING + lanes * (RANGE_HEIGHT + 1) + WORK_HEIGHT + below;
+    rows.set(stream, { stream, top, height, lanes });
     top += height;
   }
 
-  const entries = [];
-  const arrows: Scene["arrows"] = [];
-  for (const entry of nearby) {
-    const tooDeep = entry.depth >= MAX_DEPTH;
-    if (entry.end < window[0] || tooDeep || !rows.has(entry.stream)) continue;
-    if (entry.start <= window[1]) entries.push(entry);
-    const record = entry.kind === "wait" && store.get(entry.cause);
-    if (
-      record &&
-      record.start <= window[1] &&
-      record.stream !== entry.stream &&
-      rows.has(record.stream)
-    ) {
-      arrows.push([record, entry]);
-    }
-  }
-  const hasPins = entries.some(({ timed, kind }) => !timed && !isNvtx(kind));
-  const height = Math.max(top, RULER_HEIGHT + 2 * ROW_PADDING + WORK_HEIGHT);
+  const shown = (number: number) => {
+    const entry = store.get(number);
+    return entry && rows.has(entry.stream) ? [entry] : [];
+  };
   return {
     window,
-    origin,
+    origin: inOrder.length ? survey.origin : window[0],
     rows,
-    hiddenRows: lanes.size - rows.size,
-    height,
-    entries,
-    hasPins,
-    arrows,
+    hiddenRows: inOrder.length - rows.size,
+    height: Math.max(top, RULER_HEIGHT + 2 * ROW_PADDING + WORK_HEIGHT),
+    entries: survey.drawn.flatMap(shown),
+    arrows: survey.waits
+      .flatMap(shown)
+      .flatMap((wait) => shown(wait.cause).map((record): [Entry, Entry] => [record, wait])),
+    isCrowded: survey.waits.length > MAX_ARROWS,
+    survey,
   };
 }
 

@@ -17,9 +17,27 @@ def log(name, device=0, stream=0):
 
 
 def test_a_full_log_arrives_once_and_newest_first():
-    last = [log("k") for _ in range(activity.CAPACITY + 5)][-1]
-    expected = list(range(last, last - activity.CAPACITY, -1))
-    assert column(drain(TimelineFeed()), "number") == expected
+    last = [log("k") for _ in range(25_005)][-1]
+    expected = list(range(last, last - 25_000, -1))
+    assert column(drain(TimelineFeed(25_000)), "number") == expected
+
+
+def test_a_timeline_makes_the_log_keep_ten_times_as_much(run_script):
+    script = """
+        from gpuwidget.cuda import activity
+        def log(count):
+            for _ in range(count):
+                activity.log("mark", str(activity.count()), 0, 0, 0)
+            rows, names = activity.read()
+            assert names == [*map(str, rows["number"].tolist())]
+            print(names[0], names[-1], len(activity.changed_since(0)[0]))
+        log(150_000)
+        activity.enlarge()
+        log(10)
+        log(1_000_000)
+    """
+    kept = run_script(script).stdout.splitlines()
+    assert kept == ["50000 149999 100000", "50000 150009 100010", "150010 1150009 1000000"]
 
 
 def test_many_long_names_are_spread_over_batches():
