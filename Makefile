@@ -15,6 +15,10 @@ CHECKS += test-js test-python test-stand-in test-notebooks test-browser
 # The folders of tests/ that have a part of `make test-gpu` each, such as test-gpu-ptx.
 CARD_PARTS := ptx exercises programs
 
+# Each has a target too, such as bench-builds.
+BENCHMARKS := builds programs inspector debugger text panel
+
+.PHONY: bench-engine $(BENCHMARKS:%=bench-%)
 .PHONY: setup lab test test-release test-pytorch test-numba test-versions test-gpu bench
 .PHONY: test-clang test-stand-in-fully test-gpu-device $(CARD_PARTS:%=test-gpu-%) test-gpu-speed
 .PHONY: $(CHECKS) browser calls format messages outputs screenshots lock
@@ -96,11 +100,18 @@ test-gpu-speed:
 	$(PYTHON) benchmarks/card.py
 	$(PYTHON) -m benchmarks.watch
 
-# Needs PoCL, such as Debian's pocl-opencl-icd. Numba pins llvmlite, so it is kept out of .venv.
+# Each exits with an error if it misses a target, and the rest still run.
 bench:
+	$(MAKE) --keep-going bench-engine $(BENCHMARKS:%=bench-%)
+
+# Needs PoCL, such as Debian's pocl-opencl-icd. Numba pins llvmlite, so it is kept out of .venv.
+bench-engine:
 	$(PYTHON) -m venv .venv-bench
 	.venv-bench/bin/pip install --quiet numba pyopencl --editable .
 	.venv-bench/bin/python -m benchmarks.virtual_gpu
+
+$(BENCHMARKS:%=bench-%): bench-%: browser
+	.venv/bin/python -m benchmarks.$*
 
 $(CHECKS) browser calls format messages outputs lock: setup
 

@@ -53,16 +53,17 @@ def figures(cache):
         yield (
             f"PoCL / ours, {name} ({1e3 * peer:.1f} / {1e3 * ours:.1f} ms)",
             peer / ours,
-            0.7,
+            0.8,
             None,
         )
     mean = statistics.geometric_mean(peer / ours for ours, peer in pocl["times"].values())
-    yield "PoCL / ours, geometric mean", mean, 3, None
+    yield "PoCL / ours, geometric mean", mean, 4, None
 
     for name, ratio in measure(cache, "against_simulator").items():
         yield f"Numba's simulator / ours, {name}", ratio, 10_000, None
     limits = measure(cache, "against_limits")
     yield "Saxpy's bytes a second / NumPy's copy", limits["copy"], 0.8, None
+    yield "Stencil's time / NumPy's copy of the same bytes", limits["stencil"], None, 1.3
     yield "Tiled matmul 32's speed / BLAS", limits["BLAS"], 0.2, None
 
     for name, (one, two) in measure(cache, "on_one_core_and_two", cores=2).items():

@@ -173,6 +173,15 @@ def look_up(entries, n=2**22):
     return Case(body, (n // 256,), (256,), [random(n), keys, table, n], lambda: table[keys], 0)
 
 
+def row_sums(n=2048):
+    body = """(GLOBAL float *y, GLOBAL const float *a, GLOBAL const float *x, int n) {
+        int row = GLOBAL_X;
+        for (int i = 0; i < n; i++) y[row] += a[row * n + i] * x[i];
+    }"""
+    a, x = random(n, n), random(n)
+    return Case(body, (n // 256,), (256,), [np.zeros_like(x), a, x, n], lambda: a @ x)
+
+
 def n_body(n=4096):
     body = """(GLOBAL float *pull, GLOBAL const float4 *bodies, int n) {
         __shared__ float4 tile[256];
@@ -243,6 +252,7 @@ CASES = {
     "sparse product": sparse_product,
     "look-up in 1 KB": partial(look_up, 2**8),
     "look-up in 4 MB": partial(look_up, 2**20),
+    "a row for each thread": row_sums,
     "n-body": n_body,
     "Mandelbrot": mandelbrot,
 }

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.virtual_gpu.cases import CASES, random, reduction, saxpy, tiled_matmul
+from benchmarks.virtual_gpu.cases import CASES, random, reduction, saxpy, stencil, tiled_matmul
 from benchmarks.virtual_gpu.devices import Engine, PoCL
 
 COMPUTE_BOUND = ("naive matmul", "tiled matmul 32", "n-body", "Mandelbrot")
@@ -49,8 +49,10 @@ def against_limits():
     ours, copying = best(ready(engine, case), lambda: np.copyto(y, x))
     a, b, c = random(3, 512, 512)
     tiled, blas = best(ready(engine, tiled_matmul(32)), lambda: np.matmul(a, b, c))
+    edges = stencil()
+    smoothing, moving = best(ready(engine, edges), lambda: np.copyto(*edges.arguments[:2]))
     # For each element, saxpy moves three words and a copy two.
-    return {"copy": (3 / ours) / (2 / copying), "BLAS": blas / tiled}
+    return {"stencil": smoothing / moving, "copy": (3 / ours) / (2 / copying), "BLAS": blas / tiled}
 
 
 def against_simulator():

@@ -30,6 +30,8 @@ class Effect(enum.Flag):
     """Its outcome depends on the lanes that run it together, though it names none."""
     PER_LANE = enum.auto()
     """Its results differ from lane to lane even when its operands do not."""
+    UNIFORM = enum.auto()
+    """Its result is the same in every lane, whatever its operands."""
     NO_RESULT = enum.auto()
     """Its first operand is read, though it is no address."""
 
@@ -65,6 +67,7 @@ _GROUPS = {
     "vote redux": Effect.MASKED,
     "shfl match": Effect.MASKED | Effect.PER_LANE,
     "activemask probe": Effect.SEES_WARP,
+    "glance": Effect.SEES_WARP | Effect.UNIFORM,
     "wmma deal": _MATRIX,
     "wmma.load": _MATRIX | Effect.LOADS,
     "wmma.store": _MATRIX | Effect.STORES,

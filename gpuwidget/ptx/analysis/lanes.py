@@ -128,7 +128,7 @@ class Lanes:
             return
         members = member_mask(instruction)
         sources = [members] if members else instruction.sources
-        uniform = (
+        uniform = instruction.has(Effect.UNIFORM) or (
             not instruction.has(Effect.PER_LANE)
             and (instruction.space != "local" or instruction.opcode == "isspacep")
             and all(self._is_uniform(x) for source in sources for x in leaves(source))

@@ -121,10 +121,9 @@ class Access:
 
     def _read_address(self, offset: int) -> Linear | Value:
         context, base = self._context, self._base
+        if regular := context.regular_address(base, offset):
+            return regular
         bits = base.bits if isinstance(base, Register) else 64
-        regular = context.regular(base, bits)
-        if regular and (wide := regular.shifted(offset).resized(64, False, context.geometry.width)):
-            return wide
         value = (context.read(base, f"b{bits}") + offset).resize(64)
         return value if value.lanes else Linear.of(value)
 

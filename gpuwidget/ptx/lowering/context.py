@@ -71,6 +71,10 @@ class Context(Frame):
             return None
         return content.resized(bits, False, self.geometry.width)
 
+    def regular_address(self, base: Operand, offset: int = 0) -> Linear | None:
+        regular = self.regular(base, base.bits if isinstance(base, Register) else 64)
+        return regular and regular.shifted(offset).resized(64, False, self.geometry.width)
+
     def read(self, operand: Operand, type_name: str) -> Value:
         """f32 and f64 are given as floats, and every other type as an integer."""
         value = self._read_bits(operand, type_name).resize(TYPE_BITS[type_name])

@@ -128,6 +128,34 @@ def find_rows(frame: Frame, place: Place, address: Linear, mask: Value, reach: i
     return Rows(frame, place, mask, place.is_uniform(address), conditions, pointers, width, step)
 
 
+class Footprint(NamedTuple):
+    """The bytes that all of a warp's lanes touch, if the conditions hold. They are then aligned."""
+
+    conditions: list[Value]
+    start: Value
+    extent: int
+    offsets: list[int]
+    """Each lane's, from the start."""
+    pattern: int
+    """A number of 32 bits, never 0, that only the same offsets have."""
+
+
+def footprint(frame: Frame, address: Linear, nbytes: int) -> Footprint | None:
+    """None unless the steps between lanes are known, aligned and short."""
+    flat = _flat(address)
+    across, down, offsets = flat.across, flat.down, flat.offsets(frame.geometry.width)
+    if not (offsets and isinstance(across, int) and isinstance(down, int)):
+        return None
+    if across % nbytes or down % nbytes or max(abs(across), abs(down)) >= 1 << 14:
+        return None
+    lowest = min(offsets)
+    start = as_value(frame.code, flat.base, 64) + lowest
+    conditions = [*_never_wraps(frame, address), (start & nbytes - 1).is_zero()]
+    pattern = (across + (1 << 15)) << 16 | down + (1 << 15)
+    offsets = [offset - lowest for offset in offsets]
+    return Footprint(conditions, start, max(offsets) + nbytes, offsets, pattern)
+
+
 def _widened(inner: Linear, is_signed: bool) -> Linear:
     across, down = (resize(step, 32, 64, True) for step in (inner.across, inner.down))
     return Linear(64, resize(inner.base, 32, 64, is_signed), across, down)

@@ -17,17 +17,21 @@ from gpuwidget.assembly.syntax import (
     Operand,
     Register,
     Special,
+    Symbol,
     Unsupported,
     leaves,
     matrix_sizes,
 )
 from gpuwidget.compiler.returns import AFTER_DESTRUCTORS, RETURN
 from gpuwidget.ptx.address_space import SHARED_WINDOW
-from gpuwidget.ptx.analysis.flow import is_barrier, member_mask
+from gpuwidget.ptx.analysis.accesses import busiest_accesses
+from gpuwidget.ptx.analysis.flow import Flow, is_barrier, member_mask
 from gpuwidget.ptx.linker import Program
 from gpuwidget.ptx.native.ir import LANES
 from gpuwidget.ptx.tracing import segments
+from gpuwidget.ptx.tracing.glances import glance
 from gpuwidget.ptx.tracing.native.accesses import WIDEST_ACCESS_BYTES
+from gpuwidget.ptx.tracing.native.counting import BANK_BYTES
 from gpuwidget.ptx.tracing.nonfinite.sightings import Sightings
 from gpuwidget.ptx.tracing.origins import Locals, Origins
 from gpuwidget.ptx.tracing.probes import probe
@@ -39,6 +43,7 @@ from gpuwidget.ptx.tracing.validity.shading import Shading
 
 _ACTIONS = {"ld": Action.READ, "ldu": Action.READ, "st": Action.WRITE}
 _SPACES = ("global", "shared", "shared::cta", "const", "nc", IN_LIBRARY)
+_MOST_GLANCES = 48
 _WHOLE_WARP = Immediate(0xFFFFFFFF)
 
 
@@ -70,6 +75,7 @@ class Instrumented:
             self.shading = Shading(
                 program, self._origins, self._is_probed, purpose.is_debug_build, purpose.checks
             )
+        self._worth_a_glance = _reads_in_loops(original)
         self._numbers: dict[Site, int] = {}
         self._temporaries = itertools.count()
         ends = dict(segments.cut(original)) if purpose.counts else {}
@@ -177,20 +183,17 @@ class Instrumented:
             return
         action, type_name = _ACTIONS.get(opcode, Action.UPDATE), instruction.types[0]
         count = instruction.vector_size
-        use = self._uses.of(instruction)
-        target = self._probe_address(
-            address,
-            space,
-            action,
-            type_name,
-            {"values": instruction.operands[1]} if opcode == "st" else None,
-            nbytes=TYPE_BITS[type_name] // 8 * count,
-            strength=_strength(instruction),
-            use=use,
-            is_in_library=IN_LIBRARY in instruction.modifiers,
-            is_constant=space == "const",
-            is_texel=TEXEL in modifiers,
-        )
+        facts: dict[str, Any] = {
+            "nbytes": TYPE_BITS[type_name] // 8 * count,
+            "strength": _strength(instruction),
+            "use": self._uses.of(instruction),
+            "is_in_library": IN_LIBRARY in instruction.modifiers,
+            "is_constant": space == "const",
+            "is_texel": TEXEL in modifiers,
+        }
+        done = self._try_a_glance(instruction, ".".join([opcode, *modifiers]), address, facts)
+        values = {"values": instruction.operands[1]} if opcode == "st" else None
+        target = self._probe_address(address, space, action, type_name, values, **facts)
         modifiers = [word for word in modifiers if word not in _SPACES]
         if instruction in self._uses.waits and not instruction.observes_others:
             # Otherwise the thread that is to set the flag would never get a turn.
@@ -202,6 +205,29 @@ class Instrumented:
         operands = (place if item is address else item for item in instruction.operands)
         self._emit(".".join([opcode, *modifiers]), *operands)
         self._sight(instruction, Address(target))
+        if done:
+            self._emit("label", done)
+
+    def _try_a_glance(
+        self, read: Instruction, spelling: str, address: Address, facts: dict[str, Any]
+    ) -> Symbol | None:
+        """Gives the label that it goes on to if it succeeds, which is to follow the probed read."""
+        (origin, strides), purpose = self._origins.of(address.base), self._purpose
+        is_plain = facts["strength"] is Strength.PLAIN and read not in self._uses.waits
+        if not (read in self._worth_a_glance and is_plain and origin and origin.space == "shared"):
+            return None
+        # The cost of a narrower read depends on where in its word it starts.
+        if facts["nbytes"] < BANK_BYTES or not (purpose.checks or purpose.counts):
+            return None
+        site = self._site(Action.READ, origin=origin, strides=strides, **facts)
+        is_good = self._temporary(1)
+        probed, done = (Symbol(f"{is_good.name} {name}") for name in ("probed", "done"))
+        self.instructions.append(glance(is_good, read, site, purpose.checks, purpose.counts))
+        self.instructions.append(Instruction("bra", probed, line=read.line, guard=Negated(is_good)))
+        self._emit(spelling, *read.operands)
+        self._emit("bra", done)
+        self._emit("label", probed)
+        return done
 
     def _sight(self, instruction: Instruction, place: Address) -> None:
         if self._purpose.checks and self._purpose.is_debug_build:
@@ -326,6 +352,13 @@ class Instrumented:
             target = self._labels[step.operands[0]] if step.opcode == "bra" else position + 1
             position = target if target > position else 0
         return False
+
+
+def _reads_in_loops(instructions: list[Instruction]) -> set[Instruction]:
+    """The innermost, since each glance lengthens the build."""
+    depths = busiest_accesses(Flow(instructions))
+    reads = (each for each in depths if depths[each] and each.opcode == "ld")
+    return {*itertools.islice(reads, _MOST_GLANCES)}
 
 
 def _strength(instruction: Instruction) -> Strength:

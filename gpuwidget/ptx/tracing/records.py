@@ -135,7 +135,7 @@ class Trace(ctypes.Structure):
         *words("sites site_count tallies traffic segments films film_count"),
         *words("regions blocks block_bytes locations zeros dump"),
         *words("resident block warp warp_index time bad_accesses"),
-        *words("may_put_off is_quiet quiet_reads quiet_count"),
+        *words("may_glance may_put_off is_quiet quiet_reads quiet_count"),
         *words("sighted ledger validity"),
     )
 
@@ -206,6 +206,8 @@ class Traffic(ctypes.Structure):
         *words("last_offsets worst_addresses", LANES),
         *words("requests units ideal_units used_bytes"),
         *words("last_units last_ideal_units last_used_bytes"),
+        # What a glance calls the last request, if one saw it, and the one that it has passed on.
+        *words("pattern coming_pattern"),
         *words("worst_score worst_units worst_ideal_units worst_mask worst_block worst_warp"),
     )
 

@@ -145,6 +145,7 @@ class Run:
         # A copy can still be writing after a barrier, and resident blocks take turns.
         is_simple = residents == 1 and not any(site.is_async for site in self.sites)
         trace.may_put_off = self.puts_off_reads and is_simple
+        trace.may_glance = self.puts_off_reads and residents == 1
         last = records.SAMPLED_BLOCKS - 1
         trace.samples[:] = [(self.blocks - 1) * n // last for n in range(last + 1)]
         if shading := self.kernel.probed.shading:

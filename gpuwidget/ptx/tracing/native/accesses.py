@@ -117,9 +117,8 @@ def _note_faults(trace: TraceView, site: Value, bad: Value, inside: Value) -> No
 def _check_order(trace: TraceView, region: View, number: Value, mask: Value) -> None:
     code, site, done = trace.code, trace.site(number), trace.code.label()
     with code.when(region["space"].compare("eq", Space.SHARED) & trace["is_quiet"].is_set()):
-        # A narrower read would split cells, by which pairs are counted.
-        is_plain = site["is_strong"].is_zero() & site["nbytes"].compare(
-            "uge", region["coarsest_cell"]
+        is_plain = site["is_strong"].is_zero() & quiet_reads.may_put_off(
+            trace, region, site["nbytes"]
         )
         with code.when(site["action"].compare("eq", Action.READ) & is_plain):
             quiet_reads.put_off(trace, number, mask)

@@ -90,7 +90,7 @@ def _define_count_request(module: IrModule) -> None:
         module, "count_request", "void", "ptr", "i64", "i64", "i32", linkage="internal"
     )
     trace, (site, space, mask) = TraceView(code.arguments[0]), code.arguments[1:]
-    traffic = item(Traffic, trace.pointer("traffic"), site * 2 + space)
+    traffic = traffic_of(trace, site, space)
     addresses = trace.at("addresses").load("i64", LANES)
     first = (trace.at("addresses") + first_lane(mask) * 8).load("i64")
     unit = space.compare("eq", Space.GLOBAL).select(space.like(SECTOR_BYTES), BANK_BYTES)
@@ -107,10 +107,19 @@ def _define_count_request(module: IrModule) -> None:
             traffic["worst_ideal_units"] = traffic["last_ideal_units"]
             traffic["worst_block"] = trace.block["number"] - 1
             traffic["worst_warp"] = trace["warp_index"]
+    traffic["pattern"], traffic["coming_pattern"] = traffic["coming_pattern"], 0
+    count_as_last(traffic)
+    code.finish()
+
+
+def traffic_of(trace: TraceView, site: Value, space: Value) -> View:
+    return item(Traffic, trace.pointer("traffic"), site * 2 + space)
+
+
+def count_as_last(traffic: View) -> None:
     traffic["requests"] += 1
     for name in _SUMS:
         traffic[name] += traffic[f"last_{name}"]
-    code.finish()
 
 
 def step(trace: TraceView, segment: Value, mask: Value, taken: Value) -> None:

@@ -8,10 +8,12 @@ from __future__ import annotations
 
 from gpuwidget.ptx.address_space import SHARED_WINDOW
 from gpuwidget.ptx.native.ir import LANES, IrFunction, IrModule, Value
+from gpuwidget.ptx.native.records import View
 from gpuwidget.ptx.tracing.native.races import VISITORS
 from gpuwidget.ptx.tracing.records import (
     QUIET_READS,
     QuietRead,
+    RegionRecord,
     TraceView,
     WarpState,
     first_warp,
@@ -61,8 +63,25 @@ def end_quiet(trace: TraceView) -> None:
 def put_off(trace: TraceView, site: Value, mask: Value) -> None:
     with trace.code.when(trace["quiet_count"].compare("eq", QUIET_READS), likely=False):
         catch_up(trace)
+    keep(
+        trace, trace.at("addresses").load("i64", LANES).resize(32), site, mask, trace["warp_index"]
+    )
+
+
+def may_put_off(trace: TraceView, region: View, nbytes: Value | int) -> Value:
+    """Of a plain read. A narrower one would split cells, by which pairs are counted."""
+    return trace["is_quiet"].is_set() & region["coarsest_cell"].compare("ule", nbytes)
+
+
+def has_room_for(trace: TraceView, nbytes: int) -> Value:
+    """Whether a plain read can be kept at once."""
+    is_due = may_put_off(trace, View(RegionRecord, trace.block.pointer("shared")), nbytes)
+    return is_due & trace["tracks"].is_set() & trace["quiet_count"].compare("ult", QUIET_READS)
+
+
+def keep(trace: TraceView, offsets: Value, site: Value, mask: Value, warp: Value) -> None:
     read = item(QuietRead, trace.pointer("quiet_reads"), trace["quiet_count"])
-    read.at("offsets").store(trace.at("addresses").load("i64", LANES).resize(32))
+    read.at("offsets").store(offsets)
     read["site"], read["mask"] = site.resize(32), mask
-    read["time"], read["warp"] = trace["time"].resize(32), trace["warp_index"].resize(32)
+    read["time"], read["warp"] = trace["time"].resize(32), warp.resize(32)
     trace["quiet_count"] += 1

@@ -208,11 +208,20 @@ class _Visitor:
     def _write(self, cell: View) -> None:
         value = (self._trace.at("values") + self._lane * 4).load("i32")
         is_same = value.compare("eq", cell["value"]) & self._site["is_opaque"].is_zero()
-        is_repeated = self._races(cell["write"], is_same) & is_same
-        for name in ("read", "other_read"):
-            self._races(cell[name], is_repeated)
-        for name in ("update", "other_update"):
-            self._races(cell[name])
+
+        def compare() -> list[Value]:
+            is_repeated = self._races(cell["write"], is_same) & is_same
+            for name in ("read", "other_read"):
+                self._races(cell[name], is_repeated)
+            for name in ("update", "other_update"):
+                self._races(cell[name])
+            return [is_repeated]
+
+        newest = cell["write"]
+        for name in ("read", "other_read", "update", "other_update"):
+            newest = newest.intrinsic("umax", cell[name])
+        may_race = newest.compare("uge", self._is_shared.select(self._block_met, 1))
+        (is_repeated,) = self._code.choose(may_race, compare, lambda: [is_same.like(0)])
         cell["write"], cell["value"] = self._stamp, value
         cell["writes"] = cell["writes"].intrinsic("uadd.sat", 1)
         cell["is_repeated"] = is_repeated.resize(8)

@@ -25,7 +25,6 @@ from gpuwidget.ptx.tracing.validity.records import (
 )
 from gpuwidget.ptx.tracing.validity.roll_call import RollCall
 
-_FIRST_SHARED = spaces.SHARED_WINDOW + RESERVED_SHARED_BYTES
 _SET_UP_TO = 8
 
 
@@ -33,6 +32,12 @@ def write() -> str:
     module = IrModule()
     _Steps(IrFunction(module, "kernel", "void", "ptr", "ptr", *["i64"] * 5, "i32")).write()
     return str(module)
+
+
+def are_surely_set(ledger: View, start: Value, nbytes: Value | int) -> Value:
+    """Whether they lie in the part of the resident block's shared memory that is all set."""
+    set_bytes = ledger.pointer("set_up_to").load("i64") - RESERVED_SHARED_BYTES
+    return fits(start - (spaces.SHARED_WINDOW + RESERVED_SHARED_BYTES), nbytes, set_bytes)
 
 
 class _Planes(NamedTuple):
@@ -59,6 +64,8 @@ class _Steps:
 
     def write(self) -> None:
         code = self._code
+        self._ledger["resident"] = self._worker["block"]
+        self._ledger["set_up_to"] = (self._block + _SET_UP_TO).as_integer()
         roll_call = RollCall(self._ledger, self._own, self._worker, self._warp, self._mask)
         handlers: dict[Step, Callable[[], object]] = {
             Step.ENTER: lambda: self._enter(roll_call),
@@ -176,9 +183,8 @@ class _Steps:
         code, ledger, width = self._code, self._ledger, self._width()
         ledger.at("shadows").store(width.like(0).spread())
         ledger.at("tags").store(self._mask.like(0).spread())
-        set_bytes = (self._block + _SET_UP_TO).load("i64") - RESERVED_SHARED_BYTES
-        offsets = ledger.at("addresses").load("i64", LANES) - _FIRST_SHARED
-        with code.when((~fits(offsets, self._nbytes, set_bytes).as_mask() & self._mask).is_zero()):
+        are_set = are_surely_set(ledger, ledger.at("addresses").load("i64", LANES), self._nbytes)
+        with code.when((~are_set.as_mask() & self._mask).is_zero()):
             code.finish()
         self._extend_set_shared()
         with self._each_region() as planes:

@@ -63,6 +63,8 @@ class Manner(enum.IntFlag):
     """It comes straight after the probe of the same access, which may have refused some lanes."""
     CLEAN = enum.auto()
     """What it stores is sure to be set, so only the addresses are given."""
+    SHARED = enum.auto()
+    """Its address came from a shared variable."""
 
 
 class Step(enum.IntEnum):
@@ -88,6 +90,7 @@ class Ledger(ctypes.Structure):
         *words("m n k a_row a_inner b_inner b_column"),
         *words("entry events event_count tallies guests"),
         *words("blocks block_bytes shared_bytes local_bytes warps_offset warp_bytes"),
+        *words("resident set_up_to"),
         *words("absences aftermaths stretches"),
     )
 

@@ -126,10 +126,11 @@ class Shading:
         nbytes: int = 0,
         results: Operand = steps.NOTHING,
         is_probed: bool = False,
+        is_shared: bool = False,
         sign: str = "u",
         **rows: Operand,
     ) -> None:
-        manner = Manner.PROBED * is_probed
+        manner = Manner.PROBED * is_probed | Manner.SHARED * is_shared
         if step is Step.REMEMBER and rows["tags"] == rows["misuses"] == CLEAN:
             rows, manner = {"addresses": rows["addresses"]}, manner | Manner.CLEAN
         operands = Group(tuple(rows.get(name, steps.NOTHING) for name in steps.ROWS))
@@ -367,12 +368,14 @@ class Shading:
     ) -> Validity:
         found = Validity(self._code.temporary(bits), self._code.temporary(32))
         number = self._memory_place(Role.READ, address, nbytes)
+        origin = self._origins.of(address.base).origin
         self._step(
             Step.RECALL,
             number,
             nbytes=nbytes,
             results=Group(found),
             is_probed=is_probed,
+            is_shared=bool(origin and origin.space == "shared"),
             sign=sign,
             addresses=place,
         )

@@ -14,15 +14,19 @@ from gpuwidget.assembly.syntax import (
 )
 from gpuwidget.ptx.instructions.table import BITS, FORMS, lowers
 from gpuwidget.ptx.lowering.context import Context
+from gpuwidget.ptx.lowering.places import all_of
+from gpuwidget.ptx.lowering.rows import footprint
 from gpuwidget.ptx.native.ir import LANES, Value, concatenate
 from gpuwidget.ptx.native.records import View
 from gpuwidget.ptx.tracing.nonfinite import fragments
 from gpuwidget.ptx.tracing.probes import trace_of
+from gpuwidget.ptx.tracing.validity.native import are_surely_set
 from gpuwidget.ptx.tracing.validity.records import (
     MATRIX_ELEMENTS,
     SENDER_BITS,
     SENT_TAG_SHIFT,
     Ledger,
+    Manner,
     Step,
 )
 
@@ -90,21 +94,44 @@ def _step(instruction: Instruction, context: Context) -> None:
     results, rows, *numbers, _ = instruction.operands
     step, number, nbytes, manner = (int(x.value) for x in numbers if isinstance(x, Immediate))
     code, ledger = context.code, _ledger_of(context)
-    operands = zip(ROWS.items(), leaves(rows), strict=True)
-    values = {name: context.read(x, kind) for (name, kind), x in operands if x != NOTHING}
-    is_due = code.constant("i1", 1)
-    if step == Step.USE:
-        is_due = (values["misuses"].is_set().as_mask() & context.mask).is_set()
-    with code.when(is_due):
-        for name, value in values.items():
+    operands = dict(zip(ROWS, leaves(rows), strict=True))
+
+    def read_rows() -> dict[str, Value]:
+        return {name: context.read(x, ROWS[name]) for name, x in operands.items() if x != NOTHING}
+
+    def call() -> list[Value]:
+        for name, value in read_rows().items():
             ledger.at(name).store(value.spread())
         if step == Step.MEET:
             ledger["guests"] = context.guests.get().resize(64) if context.guests else 0
         _call(context, step, number, nbytes, manner)
-    if isinstance(results, Group):
+        if not isinstance(results, Group):
+            return []
         shadows = ledger.at("shadows").load("i64", LANES).resize(8 * nbytes or 32)
-        context.write(results.items[0], shadows, "s" in instruction.modifiers)
-        context.write(results.items[1], ledger.at("tags").load("i32", LANES))
+        return [shadows, ledger.at("tags").load("i32", LANES)]
+
+    def leave_out() -> list[Value]:
+        widths = (8 * nbytes, 32) if isinstance(results, Group) else ()
+        return [code.constant(f"i{bits}", 0).spread() for bits in widths]
+
+    is_due = code.constant("i1", 1)
+    if step == Step.USE:
+        is_due = (read_rows()["misuses"].is_set().as_mask() & context.mask).is_set()
+    elif step == Step.RECALL and manner & Manner.SHARED:
+        is_due = ~_is_surely_set(context, ledger, operands["addresses"], nbytes)
+    found = code.choose(is_due, call, leave_out)
+    if isinstance(results, Group):
+        context.write(results.items[0], found[0], "s" in instruction.modifiers)
+        context.write(results.items[1], found[1])
+
+
+def _is_surely_set(context: Context, ledger: View, address: Operand, nbytes: int) -> Value:
+    regular = context.regular_address(address)
+    if not (found := regular and footprint(context, regular, nbytes)):
+        return context.code.constant("i1", 0)
+    is_resident = ledger["resident"].compare("eq", context.worker["block"])
+    are_set = are_surely_set(ledger, found.start, found.extent)
+    return all_of(context, [*found.conditions, is_resident, are_set])
 
 
 @lowers("spread", " ".join(word for form in FORMS["wmma"] for word in form.modifiers), 5)
