@@ -74,7 +74,7 @@ class Access:
         route, data = self._route_in_line(), self._context.worker.at("data")
 
         def in_shared_code() -> Sequence[Value]:
-            self._call_shared(has_tried=route is not None)
+            self._call_shared(has_tried=route is not None and route.is_likeliest)
             return _read_rows(data, self.place, 0 if self.is_uniform else LANES)
 
         if not route:

@@ -62,7 +62,10 @@ class InLine:
         group = self._neighbours.get(instruction) or Neighbours(offset, offset)
         if (start := common_offset(frame, place, address)) is not None:
             return own_words(frame, place, start, mask)
-        if may_be_rows(place, address):
+        is_close = not place.is_store and 0 < group.reach <= _MOST_FETCHED_BYTES - place.nbytes
+        # A step that only the launch knows is then the length of a row that each thread walks.
+        is_walk = is_close and isinstance(address, Linear) and not address.has_fixed_steps
+        if may_be_rows(place, address) and not (is_walk and may_be_scattered(place)):
             if instruction not in self._depths and place.space not in ("shared", "param"):
                 return None
             if group not in self._rows:
@@ -73,12 +76,12 @@ class InLine:
             if not (is_busy and may_be_scattered(place)):
                 return None
             self._scattered += 1
-            is_close = 0 < group.reach <= _MOST_FETCHED_BYTES - place.nbytes
-            if place.is_store or not is_close or group in self._spent:
+            if not is_close or group in self._spent:
                 return scattered(frame, place, each_lane(frame, address), mask)
             self._fetch(place, mask, group, address_at(group.lowest))
         fetched, first = self._fetched[group], (offset - group.lowest) * 8 // place.bits
-        return Route([fetched.condition], lambda: fetched.values[first:][: place.elements], _never)
+        values = fetched.values[first:][: place.elements]
+        return Route([fetched.condition], lambda: values, _never, is_likeliest=False)
 
     def note_store(self, place: Place, is_in_region: Value) -> None:
         """Fetched values stay good if the store's array shares no byte with theirs."""

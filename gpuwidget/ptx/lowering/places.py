@@ -21,6 +21,8 @@ class Route(NamedTuple):
     conditions: list[Value]
     load: Callable[[], Sequence[Value]]
     store: Callable[[Sequence[Value]], None]
+    is_likeliest: bool = True
+    """Otherwise the likeliest may still serve when this fails."""
 
 
 def all_of(frame: Frame, conditions: Sequence[Value]) -> Value:
