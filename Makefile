@@ -7,10 +7,11 @@ NPM := .venv/bin/npm --prefix js
 
 INSTALLED := .venv/installed
 BUNDLE := gpuwidget/notebook/static/panel.js
+SITE := docs/_build
 
 # What `make test` runs, quickest first. Each is a target of its own.
 CHECKS := lint-python lint-imports lint-js types-python types-js
-CHECKS += test-js test-python test-stand-in test-notebooks test-browser
+CHECKS += test-js docs test-python test-stand-in test-notebooks test-browser
 
 # The folders of tests/ that have a part of `make test-gpu` each, such as test-gpu-ptx.
 CARD_PARTS := ptx exercises programs
@@ -133,6 +134,10 @@ types-js:
 
 test-js:
 	$(NPM) test
+
+# Always afresh, since Sphinx does not repeat the warnings of a page that has not changed.
+docs:
+	.venv/bin/sphinx-build --quiet --fresh-env --fail-on-warning docs $(SITE)
 
 test-python:
 	$(PYTEST) --ignore tests/browser --ignore tests/notebook/lessons $(PYTEST_FLAGS)
