@@ -1,5 +1,8 @@
 """See what a GPU is doing, with or without a GPU.
 
+Start with `compile` for kernels, `tensor` for arrays, `print_tensor` and `watch` for their values,
+`check` for bugs, and `Panel` for the live view. `cuda` has streams, graphs and memory.
+
 Importing this loads neither NumPy, CUDA, LLVM nor Jupyter; each comes in when it is first needed.
 """
 

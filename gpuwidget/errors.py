@@ -100,6 +100,8 @@ _TEXTS = {int(status): status.text for status in Status}
 class CudaError(RuntimeError):
     """A call that the CUDA driver, real or virtual, refused.
 
+    It is a `RuntimeError`.
+
     Attributes
     ----------
     code : int
@@ -108,6 +110,14 @@ class CudaError(RuntimeError):
         CUDA's own wording for that code.
     detail : str
         What was being done, why it failed and what to do instead.
+
+    Examples
+    --------
+    >>> try:
+    ...     gw.cuda.set_device(100)
+    ... except gw.CudaError as error:
+    ...     print(error.code, error.text)
+    101 invalid device ordinal
     """
 
     def __init__(self, code: int | str, detail: str = "", text: str | None = None) -> None:
@@ -137,18 +147,37 @@ class Spot(NamedTuple):
 
 
 class KernelFault(CudaError):
-    """A kernel's bad access, trap or failed assert, raised by a later synchronisation."""
+    """A kernel's bad access, trap or failed assert, raised by a later synchronisation.
+
+    It is a `CudaError`. The virtual GPU carries on afterwards. On a card, Python must be restarted.
+
+    Attributes
+    ----------
+    kernel : str
+        The kernel's name, or an empty string if that is not known.
+    """
 
     kernel = ""
-    """Its name, where that is known."""
     detail_in_c = ""
-    """The detail as it is worded for CUDA's own API, where that may differ."""
     pointer = 0
-    """The start of the array that it overran, if it did."""
     _spot: Spot | None = None
 
     def debug(self) -> Any:
-        """The `Recording` of the block concerned, opened at the step and thread that faulted."""
+        """Open the debugger at the step and thread that faulted.
+
+        The block runs again on the memory as the fault left it. So what the kernel changes in place
+        may be changed twice.
+
+        Returns
+        -------
+        Recording
+            The block concerned.
+
+        Raises
+        ------
+        ValueError
+            If the fault was on a card, or the launch had too much memory for a copy to be kept.
+        """
         return open_debugger(self._spot, self.detail.partition("\n")[0])
 
     def _with_replay(self, replay: object) -> Self:
@@ -162,7 +191,11 @@ def open_debugger(spot: Spot | None, reason: str) -> Any:
 
 
 class OutOfMemoryError(RuntimeError):
-    """The device cannot hold an allocation."""
+    """An allocation that does not fit on the device, even after the cache was emptied.
+
+    The message lists the largest tensors and where they were made. It is a `RuntimeError`, but not
+    a `CudaError`.
+    """
 
 
 class CompileError(Exception):

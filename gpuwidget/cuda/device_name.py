@@ -20,7 +20,27 @@ _SPELLING = re.compile(r"([a-z]+)(?::(0|[1-9][0-9]*))?")
 
 
 class DeviceType(StrEnum):
-    """A kind of device. It equals its canonical spelling, which is what `str` gives."""
+    """A kind of device. Only the CPU and CUDA devices hold tensors.
+
+    A member equals its canonical spelling, which is what `str` gives.
+
+    Attributes
+    ----------
+    CPU
+        ``"cpu"``, the host.
+    CUDA
+        ``"cuda"``, a card or the virtual GPU.
+    GPU
+        Another name for `CUDA`.
+    XPU
+        ``"xpu"``.
+    IPU
+        ``"ipu"``.
+    CUSTOM
+        ``"privateuseone"``, any other maker's device.
+    PrivateUse1
+        Another name for `CUSTOM`.
+    """
 
     CPU = "cpu"
     CUDA = "cuda"
@@ -43,17 +63,43 @@ class Place(Protocol):
 
 @dataclass(frozen=True, init=False, repr=False)
 class Device(Scope):
-    """A device's name: ``Device("cuda:3")`` or ``Device(DeviceType.CUDA, 3)``.
+    """An immutable name of a device, such as ``Device("cuda:1")``.
 
-    Without an index, ``cuda`` means the device that is current when it is used. Inside
-    ``with device:`` new tensors go to it.
+    Inside ``with device:``, new tensors go to it. Wherever a function takes a device, it also takes
+    an index, a string or a Paddle place.
+
+    Parameters
+    ----------
+    type : str, DeviceType, int, gw.Device or Place
+        A kind of device, or a whole name such as ``"cuda:1"``. An integer is a CUDA device's index.
+    index : int, optional
+        From 0 to 127. Without one, ``cuda`` means the device that is current when it is used.
+    vendor : str, optional
+        The maker's name for a ``DeviceType.CUSTOM`` device, such as ``"npu"``.
+
+    Raises
+    ------
+    ValueError
+        If the string names no device, or the index is out of range or is given twice.
+    TypeError
+        If an argument is of another type.
 
     Attributes
     ----------
     type : DeviceType
+        The kind of device.
     index : int or None
+        Its number among those of its kind.
     vendor : str or None
-        The maker's name for a ``DeviceType.CUSTOM`` device, such as ``"npu"``.
+        The maker's name, for a custom device.
+
+    Examples
+    --------
+    >>> gw.Device("gpu", 1)
+    Device('cuda:1')
+    >>> with gw.Device("cpu"):
+    ...     gw.zeros(3).is_cuda
+    False
     """
 
     type: DeviceType
@@ -77,39 +123,48 @@ class Device(Scope):
 
     @property
     def has_index(self) -> bool:
+        """Whether the name has an index, as ``cuda:0`` has and ``cuda`` has not."""
         return self.index is not None
 
     @property
     def is_cpu(self) -> bool:
+        """Whether it is the host."""
         return self.type is DeviceType.CPU
 
     @property
     def is_cuda(self) -> bool:
+        """Whether it is a CUDA device, which is a card or the virtual GPU."""
         return self.type is DeviceType.CUDA
 
     @property
     def is_xpu(self) -> bool:
+        """Whether its type is ``xpu``."""
         return self.type is DeviceType.XPU
 
     @property
     def is_ipu(self) -> bool:
+        """Whether its type is ``ipu``."""
         return self.type is DeviceType.IPU
 
     @property
     def is_privateuseone(self) -> bool:
+        """Whether its type is ``DeviceType.CUSTOM``."""
         return self.type is DeviceType.CUSTOM
 
     @property
     def is_mps(self) -> bool:
+        """False, since a `Device` cannot name an MPS, HIP or meta device."""
         return False
 
     is_hip = is_meta = is_mps
 
     @property
     def supports_as_strided(self) -> bool:
+        """Whether its type allows views with any strides. All but ``ipu`` do."""
         return not self.is_ipu
 
     def with_index(self, index: int | None) -> Device:
+        """Return the same kind of device with that `index`, or with none for None."""
         return Device(self.type, index, self.vendor)
 
     def __str__(self) -> str:
@@ -202,12 +257,28 @@ CUDA_DEVICES = tuple(Device(DeviceType.CUDA, index) for index in range(MAX_INDEX
 
 
 def get_default_device() -> Device:
-    """Where this thread's new tensors go: the current CUDA device, unless the CPU was chosen."""
+    """Return the device that this thread's new tensors go to.
+
+    That is the current CUDA device, unless the CPU was chosen.
+    """
     return CPU if current.default_is_cpu else CUDA_DEVICES[current.index]
 
 
 def set_default_device(device: DeviceLike) -> None:
-    """Put this thread's new tensors on `device`. A CUDA device also becomes the current one."""
+    """Put this thread's new tensors on a device.
+
+    Parameters
+    ----------
+    device : gw.Device, str, int or None
+        A CUDA device also becomes the current one. None means the current CUDA device.
+
+    Raises
+    ------
+    ValueError
+        If it is neither the CPU nor a CUDA device.
+    CudaError
+        If there is no such CUDA device.
+    """
     chosen = tensor_device("cuda" if device is None else device)
     current.default_is_cpu = chosen.is_cpu
     if chosen.index is not None:

@@ -19,16 +19,29 @@ from gpuwidget.errors import CudaError, Status
 
 
 class Event:
-    """A mark in a stream. Its first record creates it, on that stream's device.
+    """A mark in a stream, which other streams and the host can wait for.
+
+    Its first record binds it to that stream's device.
 
     Parameters
     ----------
     enable_timing : bool
-        Allow `elapsed_time`. Such an event, recorded in a capture, is recorded by each replay.
+        Whether to allow `elapsed_time`. Such an event, recorded in a capture, is recorded by each
+        replay.
     blocking, interprocess : bool
         CUDA's flags of those names. An interprocess event cannot be timed.
-    device
+    device : gw.Device or str
         Only its type counts, and only ``cuda`` events can be recorded.
+
+    Examples
+    --------
+    >>> start, end = gw.cuda.Event(enable_timing=True), gw.cuda.Event(enable_timing=True)
+    >>> start.record()
+    >>> x = gw.ones(1000)
+    >>> end.record()
+    >>> end.synchronize()
+    >>> start.elapsed_time(end) >= 0
+    True
     """
 
     def __init__(
@@ -51,23 +64,39 @@ class Event:
 
     @property
     def device_type(self) -> DeviceType:
+        """The kind of device that it was made for."""
         return self._type
 
     @property
     def device(self) -> Device | None:
+        """The device that it was recorded on, or None before the first record."""
         return None if self._device is None else CUDA_DEVICES[self._device]
 
     @property
     def cuda_event(self) -> int:
-        """The driver's handle; 0 before the first record."""
+        """The driver's handle, or 0 before the first record."""
         return self._handle
 
     @property
     def was_recorded(self) -> bool:
+        """Whether it has ever been recorded."""
         return self._device is not None
 
     def record(self, stream: BaseStream | None = None) -> None:
-        """Mark the end of the work that `stream`, by default the current one, holds now."""
+        """Mark the end of the work that a stream holds now.
+
+        Parameters
+        ----------
+        stream : Stream, optional
+            By default the current stream.
+
+        Raises
+        ------
+        RuntimeError
+            If the event belongs to another device, or is not a ``cuda`` event.
+        CudaError
+            If it was made with both `enable_timing` and `interprocess`.
+        """
         if self._type is not DeviceType.CUDA:
             raise RuntimeError(
                 f"A {self._type} event cannot be recorded: only cuda devices have streams. "
@@ -86,13 +115,16 @@ class Event:
                 raise explain(error, "Event.record()") from None
 
     def record_once(self, stream: BaseStream | None = None) -> None:
-        """Record the event unless it has been recorded before."""
+        """Do as `record` does with `stream`, unless the event has been recorded before."""
         with self._recording:
             if not self.was_recorded:
                 self.record(stream)
 
     def wait(self, stream: BaseStream | None = None) -> None:
-        """Make the future work of `stream`, by default the current one, wait for the event."""
+        """Make the future work of `stream`, by default the current one, wait for the event.
+
+        The host goes on. An event that was never recorded holds up nothing.
+        """
         native = as_native(stream)
         if self._device is None:
             return
@@ -107,7 +139,7 @@ class Event:
             raise explain(error, "Waiting for an event or a stream") from None
 
     def query(self) -> bool:
-        """Whether the work before the latest record is done. True if there was no record."""
+        """Return whether the work before the latest record is done. With no record, it is."""
         try:
             if self._device is None:
                 return True
@@ -117,12 +149,29 @@ class Event:
             raise explain(error, "Event.query()") from None
 
     def synchronize(self) -> None:
+        """Wait until the work before the latest record is done.
+
+        Raises
+        ------
+        KernelFault
+            If a kernel has faulted.
+        """
         if self._device is not None:
             wait = self._context().synchronize_event
             wait_for_device("Event.synchronize()", wait, self._ordering_handle())
 
     def elapsed_time(self, end_event: Event) -> float:
-        """Milliseconds from this event to `end_event`. On the virtual GPU that is CPU time."""
+        """Return the milliseconds from this event to `end_event`.
+
+        On the virtual GPU that is the CPU's time, which says nothing about a card's speed.
+
+        Raises
+        ------
+        RuntimeError
+            Unless both events were made with `enable_timing` and are on one device.
+        CudaError
+            Unless both have been recorded and are finished. Call ``end_event.synchronize()`` first.
+        """
         if not (self._timing and end_event._timing):
             raise RuntimeError("elapsed_time() needs both events made with enable_timing=True.")
         if not (self.was_recorded and end_event.was_recorded):

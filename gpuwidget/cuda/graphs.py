@@ -29,19 +29,34 @@ _pool_numbers = itertools.count(1)
 
 
 def graph_pool_handle() -> tuple[int, int]:
-    """A token for the `pool` argument, which PyTorch code passes. Graphs never share memory."""
+    """Return a token for the `pool` argument that PyTorch code passes.
+
+    It has no effect, since graphs never share memory.
+    """
     return 0, next(_pool_numbers)
 
 
 def is_current_stream_capturing() -> bool:
+    """Return whether the current stream's work is being captured into a graph."""
     return current_native(current.index).is_capturing()
 
 
 class CUDAGraph(BlockOwner):
     """Work that is captured once and replayed at the cost of one launch.
 
-    Tensors made during the capture belong to the graph, and everything that it uses lives as long
-    as it does. Arguments that are not tensors are frozen at their captured values.
+    Capture it with `gw.cuda.graph`. Tensors made during the capture belong to the graph, and
+    everything that it uses lives as long as it does. Arguments that are not tensors are frozen at
+    their captured values.
+
+    Examples
+    --------
+    >>> x, graph = gw.zeros(3), gw.cuda.CUDAGraph()
+    >>> with gw.cuda.graph(graph):  # Recorded, not run.
+    ...     x += 1
+    >>> graph.replay()
+    >>> graph.replay()
+    >>> x.tolist()
+    [2.0, 2.0, 2.0]
     """
 
     def __init__(self) -> None:
@@ -51,7 +66,7 @@ class CUDAGraph(BlockOwner):
 
     @property
     def number(self) -> int | None:
-        """What records and the panel know the captured graph by."""
+        """What records and the panel know the graph by, or None until a capture has ended."""
         return None if self._captured is None else self._captured.number
 
     def capture_begin(
@@ -59,17 +74,27 @@ class CUDAGraph(BlockOwner):
     ) -> None:
         """Record the current stream's work from now on, instead of running it.
 
-        On the default stream, a side stream is current until `capture_end`.
+        On the default stream, a side stream is current until `capture_end`. To give up, call
+        `reset`.
 
         Parameters
         ----------
-        pool
-            Accepted for PyTorch's sake; each graph has memory of its own.
+        pool : optional
+            It is accepted for PyTorch's sake. Each graph has memory of its own.
         capture_error_mode : {"global", "thread_local", "relaxed"}
-            Whose unsafe calls, such as a wait for another stream, spoil the capture: any
-            thread's, this thread's, or nobody's.
+            Whose unsafe calls, such as a wait for another stream, spoil the capture: any thread's,
+            this thread's, or nobody's.
         watch : bool
             Whether to `gw.watch` all that each node writes, for `gw.first_nonfinite`.
+
+        Raises
+        ------
+        ValueError
+            If the mode is none of those.
+        RuntimeError
+            If the graph holds a capture already. Call `reset` first.
+        CudaError
+            If the graph is capturing already.
         """
         if capture_error_mode not in _MODES:
             raise ValueError(
@@ -88,6 +113,14 @@ class CUDAGraph(BlockOwner):
         self._recording.capture.watches_nodes = watch
 
     def capture_end(self) -> None:
+        """End the capture, so that the graph can be replayed. An empty capture gives a warning.
+
+        Raises
+        ------
+        CudaError
+            If no capture was begun, a call spoiled it, or a stream that joined it was not waited
+            for.
+        """
         recording = self._open_recording()
         if recording is None:
             raise CudaError(
@@ -101,7 +134,13 @@ class CUDAGraph(BlockOwner):
             warn_user(EMPTY_CAPTURE)
 
     def replay(self) -> None:
-        """Put the captured work in the current stream of the graph's device."""
+        """Put the captured work in the current stream of the graph's device.
+
+        Raises
+        ------
+        RuntimeError
+            If no capture has ended.
+        """
         self._require_captured("replay").replay()
 
     def reset(self) -> None:
@@ -115,13 +154,20 @@ class CUDAGraph(BlockOwner):
         releases.run_pending()
 
     def pool(self) -> tuple[int, int]:
+        """Return the graph's own token, of the kind that `graph_pool_handle` gives."""
         return self._pool
 
     def enable_debug_mode(self) -> None:
-        """PyTorch needs this before `debug_dump`. Here that always works."""
+        """Do nothing. PyTorch needs this before `debug_dump`, which here always works."""
 
     def debug_dump(self, debug_path: str | os.PathLike[str]) -> None:
-        """Write the nodes and their dependencies to a file, in Graphviz's DOT language."""
+        """Write the nodes and their dependencies to the file `debug_path`, as Graphviz's DOT.
+
+        Raises
+        ------
+        RuntimeError
+            If no capture has ended.
+        """
         Path(debug_path).write_text(self._require_captured("debug_dump").to_dot(), "utf-8")
 
     def __repr__(self) -> str:
@@ -146,11 +192,42 @@ class CUDAGraph(BlockOwner):
 
 
 class graph(StreamScope):  # noqa: N801 - torch.cuda's name
-    """Capture the work of a ``with`` block into `cuda_graph`. An exception discards the capture.
+    """Capture the work of a ``with`` block into a `CUDAGraph`, instead of running it.
 
-    It first waits for the current stream, so that the graph can be replayed on any other. The
-    capture is made on `stream`, or else on a side stream. With `watch`, all that each node writes
-    is watched, so that `gw.first_nonfinite` can name the kernel that goes wrong.
+    It first waits for the current stream, so that the graph can be replayed on any other. An
+    exception in the block discards the capture.
+
+    Parameters
+    ----------
+    cuda_graph : CUDAGraph
+        One that is new, or has been reset.
+    pool : optional
+        It is accepted for PyTorch's sake. Each graph has memory of its own.
+    stream : Stream, optional
+        The stream to capture. By default it is a new one.
+    capture_error_mode : {"global", "thread_local", "relaxed"}
+        As for `CUDAGraph.capture_begin`.
+    watch : bool
+        Whether to watch all that each node writes, so that `gw.first_nonfinite` can name the kernel
+        that goes wrong.
+
+    Raises
+    ------
+    RuntimeError
+        If the graph holds a capture already.
+    CudaError
+        If the block waits for the captured work, as ``x.numpy()`` does.
+
+    Examples
+    --------
+    >>> x, graph = gw.zeros(3), gw.cuda.CUDAGraph()
+    >>> with gw.cuda.graph(graph):
+    ...     x += 1
+    >>> x.tolist()
+    [0.0, 0.0, 0.0]
+    >>> graph.replay()
+    >>> x.tolist()
+    [1.0, 1.0, 1.0]
     """
 
     def __init__(

@@ -24,7 +24,8 @@ _collected_for = id(None)
 def clear_traceback() -> None:
     """Forget the last exception, and free the tensors that only its traceback held.
 
-    ``%debug`` can then no longer inspect it.
+    A notebook keeps the last exception, and with it the variables of every function that it passed
+    through. After this call, ``%debug`` can no longer inspect it.
     """
     _take_apart()
     for name in _WHERE_KEPT:

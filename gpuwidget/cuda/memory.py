@@ -21,36 +21,59 @@ def _ledger(device: DeviceLike) -> Ledger:
 
 
 def mem_get_info(device: DeviceLike = None) -> tuple[int, int]:
-    """The device's free and total bytes. Cached blocks and other programs count as used."""
+    """Return the free and the total bytes of `device`, by default the current one.
+
+    Cached blocks and other programs' memory count as used.
+    """
     context = drivers.get_context(cuda_index(device))
     with drivers.get_driver().relaxed():
         return context.memory_info()
 
 
 def memory_allocated(device: DeviceLike = None) -> int:
-    """The bytes in live tensors, each rounded up to a multiple of 512."""
+    """Return the bytes in live tensors on `device`, by default the current one.
+
+    Each tensor is rounded up to a multiple of 512.
+
+    Examples
+    --------
+    >>> before = gw.cuda.memory_allocated()
+    >>> x = gw.empty(1000)
+    >>> gw.cuda.memory_allocated() - before
+    4096
+    """
     return _ledger(device).statistics()["allocated_bytes"].current
 
 
 def max_memory_allocated(device: DeviceLike = None) -> int:
+    """Return the highest `memory_allocated` of `device` since `reset_peak_memory_stats`."""
     return _ledger(device).statistics()["allocated_bytes"].peak
 
 
 def memory_reserved(device: DeviceLike = None) -> int:
-    """The bytes taken from the driver: live tensors, graphs' memory and the cache."""
+    """Return the bytes taken from the driver on `device`, by default the current one.
+
+    Those are live tensors, graphs' memory and the cache.
+    """
     return _ledger(device).statistics()["reserved_bytes"].current
 
 
 def max_memory_reserved(device: DeviceLike = None) -> int:
+    """Return the highest `memory_reserved` of `device` since `reset_peak_memory_stats`."""
     return _ledger(device).statistics()["reserved_bytes"].peak
 
 
 def reset_peak_memory_stats(device: DeviceLike = None) -> None:
+    """Lower all the peaks of `device`, by default the current one, to their values now."""
     _ledger(device).reset_peaks()
 
 
 def memory_stats(device: DeviceLike = None) -> dict[str, int]:
-    """The allocator's counters, under PyTorch's keys such as ``allocated_bytes.all.peak``."""
+    """Return the allocator's counters for `device`, by default the current one.
+
+    The keys are PyTorch's, such as ``allocated_bytes.all.peak`` and ``num_ooms``. There are none
+    for its small and large pools.
+    """
     ledger = _ledger(device)
     counters = {
         f"{name}.all.{field}": value
@@ -68,14 +91,23 @@ def memory_stats(device: DeviceLike = None) -> dict[str, int]:
 
 
 def memory_summary(device: DeviceLike = None, abbreviated: bool = False) -> str:
-    """A table of the counters and, unless abbreviated, the largest live tensors."""
+    """Return a table of the allocator's counters and the largest live tensors, as text.
+
+    Parameters
+    ----------
+    device : gw.Device, str or int, optional
+        By default the current device.
+    abbreviated : bool
+        Whether to leave out the tensors.
+    """
     return summarize(cuda_index(device), _ledger(device), abbreviated)
 
 
 def memory_snapshot() -> list[dict[str, Any]]:
-    """Every reserved segment of every device, in PyTorch's form. Each holds one block.
+    """Return every reserved segment of every device, as a list of dicts in PyTorch's form.
 
-    A block with a tensor in it also has ``dtype``, ``shape`` and ``frames``, the line that made it.
+    Each segment holds one block. A block with a tensor in it also has ``dtype``, ``shape`` and
+    ``frames``, which is the line that made it.
     """
     return [
         _describe_segment(device, block)

@@ -1,4 +1,7 @@
-"""Named ranges and marks, for the activity log and, if `nvtx` is installed, NVIDIA's profilers."""
+"""Named ranges and marks, for the panel's timeline.
+
+They also reach NVIDIA's profilers if the ``nvtx`` package is installed.
+"""
 
 from __future__ import annotations
 
@@ -38,7 +41,13 @@ def _check(msg: object) -> None:
 
 
 def range_push(msg: str) -> int:
-    """Open a range on this thread, and return its depth, counted from 0."""
+    """Open a range named `msg` on this thread, and return its depth, counted from 0.
+
+    Raises
+    ------
+    TypeError
+        If the name is not a string.
+    """
     _check(msg)
     if tools := _nvidia_tools():
         tools.push_range(msg)
@@ -61,6 +70,13 @@ def range_pop() -> int:
 
 
 def mark(msg: str) -> None:
+    """Put a mark named `msg` on the timeline, at this moment.
+
+    Raises
+    ------
+    TypeError
+        If the name is not a string.
+    """
     _check(msg)
     activity.log("mark", msg, *current_native(current.index).key, time.perf_counter())
     if tools := _nvidia_tools():
@@ -69,7 +85,25 @@ def mark(msg: str) -> None:
 
 @contextlib.contextmanager
 def range(msg: str, *args: object, **kwargs: object) -> Iterator[None]:
-    """A range around a ``with`` block or a decorated function. Arguments go to `msg.format`."""
+    """Put a named range on the timeline, around a ``with`` block or a decorated function.
+
+    Parameters
+    ----------
+    msg : str
+        The range's name.
+    *args, **kwargs
+        If there are any, the name is ``msg.format(*args, **kwargs)``.
+
+    Raises
+    ------
+    TypeError
+        If the name is not a string.
+
+    Examples
+    --------
+    >>> with gw.cuda.nvtx.range("step {}", 3):
+    ...     x = gw.ones(1000)
+    """
     _check(msg)
     range_push(msg.format(*args, **kwargs) if args or kwargs else msg)
     try:

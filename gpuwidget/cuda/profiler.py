@@ -12,15 +12,18 @@ __all__ = ["profile", "start", "stop"]
 
 
 def start() -> None:
+    """Tell an attached profiler to start recording the current device."""
     drivers.get_context(current.index).set_profiling(True)
 
 
 def stop() -> None:
+    """Tell an attached profiler to stop recording the current device."""
     drivers.get_context(current.index).set_profiling(False)
 
 
 @contextlib.contextmanager
 def profile() -> Iterator[None]:
+    """Tell an attached profiler to record a ``with`` block."""
     start()
     try:
         yield

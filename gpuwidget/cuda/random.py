@@ -42,11 +42,36 @@ def _as_seed(seed: int) -> int:
 
 
 def manual_seed(seed: int) -> None:
-    """Restart the current device's random numbers. A seed gives the same ones on any device."""
+    """Restart the current device's random numbers from the integer `seed`.
+
+    A seed gives the same numbers on any device. They are not PyTorch's or Paddle's.
+
+    Raises
+    ------
+    ValueError
+        If the seed does not fit in 64 bits.
+    """
     generators[current.index].state = _as_seed(seed), 0
 
 
 def manual_seed_all(seed: int) -> None:
+    """Restart every device's random numbers from the integer `seed`.
+
+    A seed gives the same numbers on any device. They are not PyTorch's or Paddle's.
+
+    Raises
+    ------
+    ValueError
+        If the seed does not fit in 64 bits.
+
+    Examples
+    --------
+    >>> gw.manual_seed(7)
+    >>> first = gw.rand(3).tolist()
+    >>> gw.manual_seed(7)
+    >>> gw.rand(3).tolist() == first
+    True
+    """
     state = _as_seed(seed), 0
     for generator in generators:
         generator.state = state
@@ -58,19 +83,35 @@ def seed() -> None:
 
 
 def seed_all() -> None:
+    """Give all devices one unpredictable seed."""
     manual_seed_all(secrets.randbits(64))
 
 
 def initial_seed() -> int:
+    """Return the seed that the current device's random numbers started from."""
     return generators[current.index].state[0]
 
 
 def get_rng_state(device: DeviceLike = "cuda") -> NDArray[np.uint8]:
-    """The device's random state, as 16 bytes."""
+    """Return the random state of `device`, by default the current one, as 16 uint8 values."""
     return np.frombuffer(_STATE.pack(*generators[cuda_index(device)].state), np.uint8).copy()
 
 
 def set_rng_state(new_state: Any, device: DeviceLike = "cuda") -> None:
+    """Put a device's random numbers back to an earlier state.
+
+    Parameters
+    ----------
+    new_state : numpy.ndarray
+        What `get_rng_state` returned.
+    device : gw.Device, str or int
+        By default the current device.
+
+    Raises
+    ------
+    ValueError
+        If the state is not 16 values of uint8.
+    """
     state = np.asarray(new_state)
     if state.dtype != np.uint8 or state.shape != (_STATE.size,):
         raise ValueError(
@@ -81,9 +122,11 @@ def set_rng_state(new_state: Any, device: DeviceLike = "cuda") -> None:
 
 
 def get_rng_state_all() -> list[NDArray[np.uint8]]:
+    """Return a list of every device's `get_rng_state`."""
     return [get_rng_state(device) for device in range(device_count())]
 
 
 def set_rng_state_all(new_states: list[Any]) -> None:
+    """Restore every device's random state from `new_states`, which `get_rng_state_all` returned."""
     for device, state in enumerate(new_states):
         set_rng_state(state, device)

@@ -36,7 +36,13 @@ _created_streams: dict[int, native_stream.NativeStream] = {}
 
 
 class cudaError(IntEnum):
-    """Any other status is returned as a plain int."""
+    """The status of a call that worked. Any other status is returned as a plain int.
+
+    Attributes
+    ----------
+    success
+        It equals 0.
+    """
 
     success = 0
 
@@ -51,27 +57,32 @@ def _status_of(call: Callable[[Context], object]) -> int:
 
 
 def cudaGetErrorString(error: int) -> str:
+    """Return CUDA's wording for the status `error`."""
     return error_text(int(error))
 
 
 def cudaMemGetInfo(device: int) -> tuple[int, int]:
-    """The device's free and total bytes."""
+    """Return the free and the total bytes of the device with the index `device`."""
     return mem_get_info(device)
 
 
 def cudaHostRegister(ptr: int, size: int, flags: int) -> int:
+    """Pin `size` bytes of host memory at `ptr`, with CUDA's `flags`, and return a status."""
     if ptr <= 0 or size <= 0:
         return int(Status.INVALID_VALUE)
     return _status_of(lambda context: context.register_host(ptr, size, flags))
 
 
 def cudaHostUnregister(ptr: int) -> int:
+    """Undo the `cudaHostRegister` of the address `ptr`, and return a status."""
     return _status_of(lambda context: context.unregister_host(ptr))
 
 
 def cudaStreamCreate(ptr: int) -> int:
-    """Write the handle of a new stream to the address `ptr`. It and the default stream wait for
-    each other."""
+    """Write the handle of a new stream to the address `ptr`, and return a status.
+
+    That stream and the default stream wait for each other.
+    """
 
     def create(context: Context) -> None:
         stream = native_stream.create(current.index, priority=0, blocking=True)
@@ -82,7 +93,10 @@ def cudaStreamCreate(ptr: int) -> int:
 
 
 def cudaStreamDestroy(stream: int) -> int:
-    """Destroy a stream that `cudaStreamCreate` made, once no tensor's memory depends on it."""
+    """Destroy a `stream` that `cudaStreamCreate` made, and return a status.
+
+    It goes once no tensor's memory depends on it.
+    """
     if _created_streams.pop(stream, None) is None:
         return int(Status.INVALID_HANDLE)
     releases.run_pending()
@@ -90,8 +104,10 @@ def cudaStreamDestroy(stream: int) -> int:
 
 
 def cudaProfilerStart() -> int:
+    """Do as `gw.cuda.profiler.start` does, and return a status."""
     return _status_of(lambda context: context.set_profiling(True))
 
 
 def cudaProfilerStop() -> int:
+    """Do as `gw.cuda.profiler.stop` does, and return a status."""
     return _status_of(lambda context: context.set_profiling(False))

@@ -22,14 +22,24 @@ _PRIORITY_BOUND = 2**31 - 1
 class Stream(BaseStream):
     """A queue of device work that runs in order, and independently of every other stream.
 
-    Inside ``with stream:`` it is the current stream, and its device the current device.
+    Inside ``with stream:`` it is the current stream, and its device is the current device.
 
     Parameters
     ----------
-    device : optional
-        The current device by default.
+    device : gw.Device, str or int, optional
+        By default the current device.
     priority : int
-        Lower numbers are more urgent. One outside the device's range is clamped.
+        Lower numbers are more urgent. One outside `priority_range` is clamped.
+
+    Examples
+    --------
+    >>> x, side = gw.ones(3), gw.cuda.Stream()
+    >>> side.wait_stream(gw.cuda.current_stream())  # x is ready only after this.
+    >>> with side:
+    ...     x += 1
+    >>> side.synchronize()
+    >>> x.tolist()
+    [2.0, 2.0, 2.0]
     """
 
     def __init__(self, device: DeviceLike = None, priority: int = 0) -> None:
@@ -44,20 +54,22 @@ class Stream(BaseStream):
 
     @property
     def device(self) -> Device:
+        """The device that runs its work."""
         return CUDA_DEVICES[self._native.device]
 
     @property
     def cuda_stream(self) -> int:
-        """The driver's handle; 0 for the default stream."""
+        """The driver's handle, which is 0 for the default stream."""
         return self._native.handle
 
     @property
     def priority(self) -> int:
+        """Its priority, after clamping. Lower numbers are more urgent."""
         return drivers.get_context(self._native.device).stream_priority(self._native.handle)
 
     @staticmethod
     def priority_range() -> tuple[int, int]:
-        """The least and the most urgent priority of the current device."""
+        """Return the least and the most urgent priority of the current device."""
         return drivers.get_context(current.index).priority_range()
 
     def wait_event(self, event: Event) -> None:
@@ -69,12 +81,13 @@ class Stream(BaseStream):
         self.wait_event(Stream._wrap(as_native(stream)).record_event())
 
     def record_event(self, event: Event | None = None) -> Event:
+        """Record `event` in this stream, or a new event if none is given, and return it."""
         event = Event() if event is None else event
         event.record(self)
         return event
 
     def query(self) -> bool:
-        """Whether all the work in the stream is done."""
+        """Return whether all the work in the stream is done."""
         try:
             with releases.sparing_others():
                 return drivers.get_context(self._native.device).query_stream(self._native.handle)
@@ -82,6 +95,15 @@ class Stream(BaseStream):
             raise explain(error, "Stream.query()") from None
 
     def synchronize(self) -> None:
+        """Wait until all the work in the stream is done.
+
+        Raises
+        ------
+        KernelFault
+            If a kernel has faulted.
+        CudaError
+            If the stream is being captured. That spoils the capture.
+        """
         context = drivers.get_context(self._native.device)
         wait_for_device("Stream.synchronize()", context.synchronize_stream, self._native.handle)
 
@@ -110,10 +132,23 @@ class Stream(BaseStream):
 
 
 class ExternalStream(Stream):
-    """A stream that someone else made.
+    """A `Stream` that someone else made, and still owns.
 
     Destroy it only after the tensors that it used are gone and a synchronisation has followed.
-    Another library's stream object, passed as it is, is kept alive for as long as is needed.
+    Another library's stream object needs no wrapping: pass it as it is, and it is kept alive for as
+    long as is needed.
+
+    Parameters
+    ----------
+    stream_ptr : int
+        The ``cudaStream_t``.
+    device : gw.Device, str or int, optional
+        The stream's device. By default it is the current one.
+
+    Raises
+    ------
+    ValueError
+        If the handle is negative, or does not fit in 64 bits.
     """
 
     def __init__(self, stream_ptr: int, device: DeviceLike = None) -> None:
@@ -126,15 +161,17 @@ class ExternalStream(Stream):
 
 
 def get_stream_from_external(data_ptr: int, device: DeviceLike = None) -> Stream:
-    """Wrap a `cudaStream_t` without taking ownership of it."""
+    """Return an `ExternalStream` for the ``cudaStream_t`` `data_ptr`, which is on `device`."""
     return ExternalStream(data_ptr, device)
 
 
 def current_stream(device: DeviceLike = None) -> Stream:
+    """Return this thread's current stream on `device`, by default the current device."""
     return Stream._wrap(current_native(cuda_index(device)))
 
 
 def default_stream(device: DeviceLike = None) -> Stream:
+    """Return the stream that is current at first on `device`, by default the current device."""
     return Stream._wrap(native_stream.default(cuda_index(device)))
 
 
@@ -145,7 +182,18 @@ def set_stream(stream: Stream | None) -> None:
 
 
 class StreamContext(StreamScope):
-    """Make a stream and its device current inside a ``with`` block. None changes nothing."""
+    """Make a stream and its device current inside a ``with`` block.
+
+    Parameters
+    ----------
+    stream : Stream or None
+        None changes nothing.
+
+    Attributes
+    ----------
+    stream : Stream or None
+        The stream that was given.
+    """
 
     def __init__(self, stream: Stream | None) -> None:
         self.stream = stream
@@ -155,4 +203,13 @@ class StreamContext(StreamScope):
 
 
 def stream(stream: Stream | None) -> StreamContext:
+    """Make `stream` and its device current inside a ``with`` block. None changes nothing.
+
+    Examples
+    --------
+    >>> side = gw.cuda.Stream()
+    >>> with gw.cuda.stream(side):
+    ...     gw.cuda.current_stream() == side
+    True
+    """
     return StreamContext(stream)

@@ -12,20 +12,32 @@ def read_telemetry(device: DeviceLike = None) -> Telemetry:
 
 
 def utilization(device: DeviceLike = None) -> int | None:
-    """The percentage of the recent past in which a kernel ran, or None if it is unknown."""
+    """Return the percentage of the recent past in which a kernel ran, or None if it is unknown.
+
+    `device` is the current one by default.
+    """
     return read_telemetry(device).utilization_percent
 
 
 def temperature(device: DeviceLike = None) -> int | None:
-    """Degrees Celsius, or None if the device cannot tell."""
+    """Return the temperature in degrees Celsius, or None if it is unknown.
+
+    `device` is the current one by default.
+    """
     return read_telemetry(device).temperature_celsius
 
 
 def power_draw(device: DeviceLike = None) -> int | None:
-    """Milliwatts, or None if the device cannot tell."""
+    """Return the power that is drawn, in milliwatts, or None if it is unknown.
+
+    `device` is the current one by default.
+    """
     return read_telemetry(device).power_milliwatts
 
 
 def clock_rate(device: DeviceLike = None) -> int | None:
-    """The multiprocessors' clock in MHz, or None if the device cannot tell."""
+    """Return the multiprocessors' clock in MHz, or None if it is unknown.
+
+    `device` is the current one by default.
+    """
     return read_telemetry(device).clock_mhz

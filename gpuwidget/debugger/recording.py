@@ -41,10 +41,19 @@ class Opening(NamedTuple):
 
 @dataclass(repr=False, eq=False)
 class Recording:
-    """One block of a launch, at every step. In a notebook it shows itself as a debugger.
+    """One block of a launch at every step, as `Kernel.debug` gives it.
+
+    A step is some lanes of one warp running one statement. In a notebook a recording shows itself
+    as a debugger.
 
     Attributes
     ----------
+    name : str
+        The kernel's name.
+    grid_shape : tuple of int
+        The launch's blocks along x, y and z.
+    block_shape : tuple of int
+        The threads of a block along x, y and z.
     block : int
         Which block it is, counted with x changing fastest. Threads are counted so too.
     is_cut : bool
@@ -53,6 +62,21 @@ class Recording:
         What it leaves out, and what went wrong in the block.
     output : str
         What the block printed.
+
+    Examples
+    --------
+    >>> module = gw.compile('''__global__ void squares(int* out) {
+    ...     int t = threadIdx.x;
+    ...     out[t] = t * t;
+    ... }''')
+    >>> run = module.squares.debug[1, 4](gw.empty(4, dtype="int32"))
+    >>> run.values("t", line=3).tolist()
+    [[0, 1, 2, 3]]
+    >>> run.array("out").tolist()
+    [0, 1, 4, 9]
+    >>> write = run.writer("out", 2)
+    >>> write.line, write.thread
+    (3, 2)
     """
 
     name: str
@@ -68,19 +92,38 @@ class Recording:
 
     @property
     def steps(self) -> Sequence[Step]:
-        """In the order in which they ran. A warp runs until it must wait, then the next does."""
+        """The steps as they ran. A warp runs until it must wait, and then the next does."""
         contents = self._contents
         statements = contents.marks.statements
         lines = [contents.source.locate(each.lines.start)[1] for each in statements]
         return Steps(contents.timeline, statements, lines)
 
     def values(self, name: str, line: int, file: str | None = None) -> Masked:
-        """A variable just after each thread's first, second and later execution of a line.
+        """Return a variable just after each thread's first, second and later run of a line.
 
-        The shape is (visits, threads), followed by the variable's own if it is an array. A struct
-        gives a structured array, and a pointer its address. A value is masked where the thread did
-        not get there that often, or had not set the variable. `file` names a header or another of
-        a program's files.
+        Parameters
+        ----------
+        name : str
+            A variable that is in scope on the line.
+        line : int
+            Counted from 1.
+        file : str, optional
+            A header, or another of a program's files. By default it is the kernel's own.
+
+        Returns
+        -------
+        numpy.ma.MaskedArray
+            The shape is (visits, threads), followed by the variable's own if it is an array. A
+            struct gives a structured array, and a pointer its address. A value is masked where the
+            thread did not get there that often, or had not set the variable.
+
+        Raises
+        ------
+        KeyError
+            If the line has no such variable.
+        ValueError
+            If there is no such file, the line holds no statement, or the answer would take more
+            than 512 MiB.
         """
         contents, count = self._contents, math.prod(self.block_shape)
         if not (isinstance(name, str) and isinstance(line, int | np.integer)):
@@ -114,17 +157,54 @@ class Recording:
         return values
 
     def array(self, name: str, step: int = -1) -> Masked:
-        """A parameter's array or a shared variable, just after a step. What is unset is masked."""
+        """Return an array as it was just after a step.
+
+        Parameters
+        ----------
+        name : str
+            A pointer parameter, or a shared or ``__device__`` variable. If several are called
+            ``tile``, the later ones are ``tile#2`` and so on.
+        step : int
+            An index into `steps`. By default it is the last.
+
+        Returns
+        -------
+        numpy.ma.MaskedArray
+            What nothing has set is masked.
+
+        Raises
+        ------
+        KeyError
+            If there is no such array.
+        IndexError
+            If there is no such step.
+        """
         found, last = self._array_named(name), self.steps[step].number
         offsets = found.offset + np.arange(math.prod(found.shape)) * found.element.itemsize
         steps = np.full(offsets.size, last)
         return self._read(offsets, found.element, steps, steps * 0).reshape(found.shape)
 
     def writer(self, array: str, index: Index = 0) -> Write | None:
-        """The block's last step that wrote an element, or None if it never did.
+        """Find the block's last step that wrote an element.
 
-        `array` names a parameter or a shared variable. `index` has a number for each axis, or is
-        one number that counts through them all.
+        Parameters
+        ----------
+        array : str
+            A name as for the method `array`.
+        index : int or tuple of int
+            A number for each axis, or one number that counts through them all.
+
+        Returns
+        -------
+        Write or None
+            The step and its thread, or None if the block never wrote the element.
+
+        Raises
+        ------
+        KeyError
+            If there is no such array.
+        IndexError
+            If it has no such element.
         """
         found = self._array_named(array)
         indices = indices_in(index, "index", "a number, or one for each axis")
@@ -139,11 +219,22 @@ class Recording:
         return write and Write(**vars(self.steps[write[0]]), thread=write[1])
 
     def of_block(self, block: Index) -> Recording:
-        """Another block of the same launch, from the same starting memory."""
+        """Record another block of the same launch, from the same starting memory.
+
+        Parameters
+        ----------
+        block : int or tuple of int
+            Its ``(x, y)`` or ``(x, y, z)``, or one number that counts along x first.
+
+        Raises
+        ------
+        ValueError
+            If the grid has no such block.
+        """
         return self._record_block(block)
 
     def export_html(self, path: str | os.PathLike[str]) -> None:
-        """Write its debugger as one interactive page, which needs no kernel and no network."""
+        """Write the debugger to `path` as one interactive page that needs no Python or network."""
         # The widget is a layer above, and needs Jupyter.
         import_module("gpuwidget.notebook.debugger.widget").export_recording(self, path)
 

@@ -26,8 +26,16 @@ class Step:
     ----------
     number : int
         Its index among the recording's steps.
+    line : int
+        The statement's first line, counted from 1.
+    warp : int
+        The warp's number in the block.
     mask : int
         Bit ``n`` is set if lane ``n`` took part.
+    function : str
+        The function that holds the statement.
+    file : str
+        The file that holds it.
     """
 
     number: int
@@ -39,13 +47,19 @@ class Step:
 
     @property
     def threads(self) -> list[int]:
-        """Those that took part, numbered within the block with x changing fastest."""
+        """The threads that took part, numbered within the block with x changing fastest."""
         return [self.warp * LANES + lane for lane in range(LANES) if self.mask >> lane & 1]
 
 
 @dataclass(frozen=True)
 class Write(Step):
-    """A step, and the one of its threads that wrote an element."""
+    """A `Step` that wrote an element.
+
+    Attributes
+    ----------
+    thread : int
+        The one of its threads that did.
+    """
 
     thread: int
 

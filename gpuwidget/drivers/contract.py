@@ -42,7 +42,51 @@ class CaptureStatus(IntEnum):
 
 @dataclass(frozen=True)
 class DeviceProperties:
-    """The facts about a device that never change. Memory is in bytes."""
+    """The facts about a device that never change. Memory is in bytes.
+
+    Attributes
+    ----------
+    name : str
+        The model's name.
+    is_virtual : bool
+        Whether it is the virtual GPU.
+    uuid : str
+        What tells it from every other device.
+    major : int
+        The first part of its compute capability.
+    minor : int
+        The second part.
+    total_memory : int
+        The size of its global memory.
+    multi_processor_count : int
+        How many multiprocessors it has.
+    warp_size : int
+        The threads in a warp.
+    max_threads_per_block : int
+        The most threads that a block can have.
+    max_threads_per_multi_processor : int
+        The most threads that a multiprocessor holds at once.
+    max_block_size : tuple of int
+        The largest block along x, y and z.
+    max_grid_size : tuple of int
+        The largest grid along x, y and z.
+    shared_memory_per_block : int
+        The shared memory that any block can have.
+    shared_memory_per_block_optin : int
+        The most that a block can have if its kernel asks for more.
+    shared_memory_per_multiprocessor : int
+        The shared memory that the blocks on a multiprocessor divide.
+    regs_per_multiprocessor : int
+        The 32-bit registers of a multiprocessor.
+    total_constant_memory : int
+        The room for ``__constant__`` variables.
+    L2_cache_size : int
+        The size of the second-level cache.
+    is_integrated : bool
+        Whether it shares the host's memory.
+    is_multi_gpu_board : bool
+        Whether its board has other GPUs too.
+    """
 
     name: str
     is_virtual: bool

@@ -31,17 +31,37 @@ def configure(
     virtual_memory: int | str | None = None,
     compiler: str | None = None,
 ) -> None:
-    """Choose the back end from Python, before first use. This overrides the environment.
+    """Choose the back end from Python, before its first use.
+
+    The back end is what runs the kernels: a card, or the virtual GPU. Each argument overrides an
+    environment variable, such as ``GPUWIDGET_BACKEND`` for `backend`. One that is left out
+    changes nothing.
 
     Parameters
     ----------
-    backend : {"auto", "cuda", "virtual"}
-    virtual_devices : int
-        How many devices the virtual GPU has.
-    virtual_memory : int or str
-        The memory of each, in bytes or as in ``"512MiB"``.
-    compiler : {"auto", "nvrtc", "clang"}
-        This may change at any time. A module keeps the compiler that first built it.
+    backend : {"auto", "cuda", "virtual"}, optional
+        "auto" takes a card if one works. With "cuda", the first use raises `CudaError` if none
+        does. "virtual" never looks for one.
+    virtual_devices : int, optional
+        How many devices the virtual GPU has, from 1 to 64. It starts with 1.
+    virtual_memory : int or str, optional
+        The memory of each, in bytes or as in ``"512MiB"``. It starts with 4 GiB.
+    compiler : {"auto", "nvrtc", "clang"}, optional
+        "auto" takes NVRTC where it is installed. This may change at any time, and a module keeps
+        the compiler that first built it.
+
+    Raises
+    ------
+    ValueError
+        If a value is none of these.
+    RuntimeError
+        If the back end is in use already, with other settings.
+
+    Examples
+    --------
+    >>> gw.configure(backend="virtual")
+    >>> gw.backend()
+    'virtual'
     """
     wanted = parse_arguments(
         backend=backend, virtual_devices=virtual_devices, virtual_memory=virtual_memory
@@ -62,7 +82,15 @@ def configure(
 
 
 def backend() -> Backend:
-    """``"cuda"`` on a card, or ``"virtual"`` on the virtual GPU."""
+    """Return ``"cuda"`` on a card, or ``"virtual"`` on the virtual GPU.
+
+    This chooses the back end if nothing has yet, so call `configure` first.
+
+    Raises
+    ------
+    CudaError
+        If the cuda back end was asked for, and no card works.
+    """
     return get_driver().backend
 
 

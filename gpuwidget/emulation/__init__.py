@@ -15,8 +15,9 @@ _is_emulating = False
 def emulate_cuda() -> bool:
     """Make the virtual GPU this process's CUDA device, unless a card works.
 
-    Code that uses cuda-python then runs on it unchanged, and the panel and `gw.check` see its work.
-    Shell commands find ``nvcc`` and ``nvidia-smi``. Calling this again is harmless.
+    Code that uses cuda-python, PyTorch, Triton or Numba then runs on it unchanged, and the panel
+    and `gw.check` see its work. Shell commands find ``nvcc`` and ``nvidia-smi``. Call this before
+    you import those libraries. Calling it again is harmless.
 
     Returns
     -------

@@ -37,13 +37,30 @@ class Output:
 
     Parameters
     ----------
-    expected
-        Also gives the argument its shape and dtype.
-    start
+    expected : array_like
+        The right result. It also gives the argument its shape and dtype, so mind that NumPy's
+        defaults are 64-bit.
+    start : array_like, optional
         What it holds beforehand, such as 0. The default is garbage.
+    tolerance : float, optional
+        How far a float may be off, relative to its own size plus the average size. The default is
+        1e-4, or 0.004 for float16 and 0.03 for bfloat16.
+
+    Raises
+    ------
+    TypeError
+        If no tensor can have the dtype.
+    ValueError
+        If `start` does not broadcast to the shape, or the tolerance is not a number from 0 up.
+
+    Attributes
+    ----------
+    expected : numpy.ndarray
+        A copy of the right result, with at least one axis.
+    start : numpy.ndarray or None
+        What it holds beforehand, in the same shape and dtype.
     tolerance : float
-        How far a float may be off, relative to its own size plus the average size. The
-        default is 1e-4, and more for 16-bit floats.
+        The tolerance that applies.
     """
 
     def __init__(
@@ -61,14 +78,41 @@ _POINTERS = Output, np.ndarray, Tensor, ctypes.c_void_p, type(None)
 
 
 class Case:
-    """The arguments for one call. Arrays and outputs arrive as tensors, and the rest as they are.
+    """One launch or call that an answer must get right.
 
     Parameters
     ----------
-    grid, block, shared_bytes
+    *arguments
+        What the answer is given, with at least one `Output`. Outputs and NumPy arrays arrive as
+        tensors, and the answer must not change those arrays. The rest arrive as they are.
+    grid, block : int or tuple of int, optional
         The launch. Without them, the answer is a Python function.
-    at_most, at_least
-        Budgets, such as ``{"sectors_per_request": 4}``.
+    shared_bytes : int
+        The launch's dynamic shared memory.
+    at_most, at_least : dict, optional
+        Budgets, such as ``{"sectors_per_request": 4}``. A key is a name in `Counters`,
+        ``sectors_per_request``, ``wavefronts_per_request`` or ``idle_lanes``. A kernel also has
+        ``reads_per_thread`` and ``writes_per_thread``. A function also has ``host_copies``,
+        ``submissions``, ``uncaptured``, ``graphs``, ``streams`` and ``overlap``.
+
+    Raises
+    ------
+    TypeError
+        If there is no `Output`, only one of `grid` and `block`, or an argument that no kernel
+        takes.
+    ValueError
+        If the device would refuse the launch, or a budget is unknown or cannot be met.
+
+    Attributes
+    ----------
+    arguments : tuple
+        The arguments, with copies of the NumPy arrays.
+    grid : int or tuple of int or None
+        As it was given.
+    block : int or tuple of int or None
+        As it was given.
+    shared_bytes : int
+        As it was given.
     """
 
     def __init__(

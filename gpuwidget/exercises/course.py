@@ -39,7 +39,7 @@ def _pieces(array: NDArray[Any], size: int) -> list[NDArray[Any]]:
 
 @Exercise
 def newton(rng: Generator) -> Iterator[Case]:
-    """A function (out, x, steps): Newton's steps towards square roots, all on the device."""
+    """A function ``(out, x, steps)`` that takes Newton's steps to square roots, on the device."""
     for n, steps in (1000, 3), (77, 1), (300, 5):
         guess = x = rng.uniform(1, 100, n).astype(np.float32)
         for _ in range(steps):
@@ -49,7 +49,7 @@ def newton(rng: Generator) -> Iterator[Case]:
 
 @Exercise
 def reverse(rng: Generator) -> Iterator[Case]:
-    """(out, in, n): the elements in the opposite order, with any size of grid."""
+    """A kernel ``(out, in, n)`` that reverses the elements, with any size of grid."""
     for n, grid in (512, 2), (1000, 4), (7, 1), (3001, 2), (9000, 8):
         x = _floats(rng, n)
         budget = {"bytes_used": 8 * n, "writes_per_thread": _share(n, grid * 256)}
@@ -58,7 +58,7 @@ def reverse(rng: Generator) -> Iterator[Case]:
 
 @Exercise
 def group_sums(rng: Generator) -> Iterator[Case]:
-    """(out, in, groups): the sum of each four elements, with any size of grid."""
+    """A kernel ``(out, in, groups)`` that sums each four elements, with any size of grid."""
     for groups, grid in (12, 2), (40, 2), (900, 8):
         x = rng.integers(1, 10, 4 * groups).astype(np.float32)
         budget = {"bytes_used": 20 * groups, "writes_per_thread": _share(groups, grid * 8)}
@@ -67,7 +67,10 @@ def group_sums(rng: Generator) -> Iterator[Case]:
 
 @Exercise
 def blur(rng: Generator) -> Iterator[Case]:
-    """(out, in, width, height): the mean of each pixel's 3x3 neighbourhood, with edges repeated."""
+    """A kernel ``(out, in, width, height)`` that averages each pixel's 3x3 neighbourhood.
+
+    The edges are repeated.
+    """
     for width, height in (32, 32), (50, 21), (9, 35), (70, 40):
         image = _floats(rng, height, width)
         windows = np.lib.stride_tricks.sliding_window_view(np.pad(image, 1, "edge"), (3, 3))
@@ -84,7 +87,10 @@ def blur(rng: Generator) -> Iterator[Case]:
 
 @Exercise
 def settle(rng: Generator) -> Iterator[Case]:
-    """(out, in, n, rounds): one rule for even elements and one for odd, with full warps."""
+    """A kernel ``(out, in, n, rounds)`` with one rule for even elements and one for odd.
+
+    Its warps must stay full.
+    """
     for n, rounds in (1024, 40), (2001, 50):
         x = rng.uniform(1, 2, n).astype(np.float32)
         result = x.copy()
@@ -106,7 +112,10 @@ def settle(rng: Generator) -> Iterator[Case]:
 
 @Exercise
 def scale_rows(rng: Generator) -> Iterator[Case]:
-    """(out, in, factors, rows, columns): each row times its factor, with coalesced accesses."""
+    """A kernel ``(out, in, factors, rows, columns)`` that multiplies each row by its factor.
+
+    Its accesses must be coalesced.
+    """
     for rows, columns in (64, 96), (300, 45):
         matrix, factors = _floats(rng, rows, columns), _floats(rng, rows)
         yield Case(
@@ -123,7 +132,7 @@ def scale_rows(rng: Generator) -> Iterator[Case]:
 
 @Exercise
 def matmul(rng: Generator) -> Iterator[Case]:
-    """(c, a, b, m, k, n): an m x k matrix times a k x n one, through tiles."""
+    """A kernel ``(c, a, b, m, k, n)`` that multiplies an m x k matrix by a k x n one, in tiles."""
     for m, k, n in (32, 32, 32), (37, 50, 21), (16, 7, 40):
         a, b = _floats(rng, m, k), _floats(rng, k, n)
         grid = _groups(n, 16), _groups(m, 16)
@@ -134,7 +143,10 @@ def matmul(rng: Generator) -> Iterator[Case]:
 
 @Exercise
 def transpose(rng: Generator) -> Iterator[Case]:
-    """(out, in, rows, columns): a transpose that is coalesced and has no bank conflicts."""
+    """A kernel ``(out, in, rows, columns)`` that transposes a matrix.
+
+    It must be coalesced, and have no bank conflicts.
+    """
     for rows, columns in (64, 64), (70, 45), (33, 100):
         matrix = _floats(rng, rows, columns)
         yield Case(
@@ -155,7 +167,10 @@ def transpose(rng: Generator) -> Iterator[Case]:
 
 @Exercise
 def block_max(rng: Generator) -> Iterator[Case]:
-    """(out, in, n): the largest of each block's 256 elements, mostly through shuffles."""
+    """A kernel ``(out, in, n)`` that finds the largest of each block's 256 elements.
+
+    It must work mostly through shuffles.
+    """
     for n, shift in (2048, 0), (1000, -10), (270, -10), (4200, 0):
         x = _floats(rng, n) + shift
         largest = np.array([piece.max() for piece in _pieces(x, 256)])
@@ -170,7 +185,7 @@ def block_max(rng: Generator) -> Iterator[Case]:
 
 @Exercise
 def histogram(rng: Generator) -> Iterator[Case]:
-    """(counts, bytes, n): how often each of 256 values occurs, with few global atomics."""
+    """A kernel ``(counts, bytes, n)`` that counts each of 256 values, with few global atomics."""
     for n, grid, block in (8192, 4, 256), (10_001, 3, 128), (60_003, 16, 256):
         data = (rng.random(n) ** 2 * 256).astype(np.uint8)
         counts = Output(np.bincount(data, minlength=256).astype(np.int32), start=0)
@@ -184,7 +199,7 @@ def histogram(rng: Generator) -> Iterator[Case]:
 
 @Exercise
 def offsets(rng: Generator) -> Iterator[Case]:
-    """(out, in, n): for each element, the sum of those before it in its block of 128."""
+    """A kernel ``(out, in, n)`` that sums the elements before each one in its block of 128."""
     for n in 256, 1000, 5:
         x = rng.integers(1, 100, n, np.int32)
         sums = np.concatenate([piece.cumsum(dtype=np.int32) - piece for piece in _pieces(x, 128)])
@@ -199,7 +214,10 @@ def offsets(rng: Generator) -> Iterator[Case]:
 
 @Exercise
 def powers(rng: Generator) -> Iterator[Case]:
-    """(out, in, n, terms): 1 + x + x**2 + ..., touching each element of each array once."""
+    """A kernel ``(out, in, n, terms)`` that gives ``1 + x + x**2 + ...`` for each element.
+
+    It must touch each element of each array only once.
+    """
     for n, terms in (1024, 24), (2000, 9), (33, 1):
         x = rng.uniform(-0.95, 0.95, n).astype(np.float32)
         total = np.vander(x, terms).sum(1).astype(np.float32)
@@ -209,7 +227,10 @@ def powers(rng: Generator) -> Iterator[Case]:
 
 @Exercise
 def two_chains(rng: Generator) -> Iterator[Case]:
-    """A function (out, a, b): (a * a + 1) * (b * b - 1), with the brackets free to overlap."""
+    """A function ``(out, a, b)`` that gives ``(a * a + 1) * (b * b - 1)``.
+
+    The two brackets must be free to overlap.
+    """
     for n in 1000, 77:
         a, b = _floats(rng, 2, n)
         yield Case(Output((a * a + 1) * (b * b - 1)), a, b, at_least={"overlap": 1})
@@ -217,7 +238,7 @@ def two_chains(rng: Generator) -> Iterator[Case]:
 
 @Exercise
 def grow(rng: Generator) -> Iterator[Case]:
-    """A function (x, rate, steps): logistic growth in place, as a graph that is replayed."""
+    """A function ``(x, rate, steps)`` that does logistic growth in place, by replaying a graph."""
     for n, steps in (1000, 20), (77, 9):
         x = start = rng.uniform(0.01, 0.1, n).astype(np.float32)
         rate = rng.uniform(0.05, 0.2, n).astype(np.float32)
@@ -229,7 +250,10 @@ def grow(rng: Generator) -> Iterator[Case]:
 
 @Exercise
 def softmax(rng: Generator) -> Iterator[Case]:
-    """(out, in, columns): the softmax of each row, one warp to a row, for scores of any size."""
+    """A kernel ``(out, in, columns)`` that gives each row's softmax, for scores of any size.
+
+    Each row has one warp.
+    """
     shapes = (4, 64, 0, 3), (5, 45, 200, 3), (3, 20, -1e5, 3), (6, 70, 0, 2000), (2, 9, -1e30, 0)
     for rows, columns, centre, spread in shapes:
         scores = spread * _floats(rng, rows, columns) + centre
@@ -249,7 +273,10 @@ def softmax(rng: Generator) -> Iterator[Case]:
 
 @Exercise
 def linear(rng: Generator) -> Iterator[Case]:
-    """(out, x, weight, k, n): x times the transpose of an n x k weight, on tensor cores."""
+    """A kernel ``(out, x, weight, k, n)`` that multiplies x by the transpose of an n x k weight.
+
+    It must use tensor cores.
+    """
     for m, k, n in (16, 16, 16), (32, 64, 48), (48, 160, 16):
         x, weight = (_floats(rng, rows, k).astype(np.float16) for rows in (m, n))
         grid = n // 16, m // 16

@@ -28,9 +28,27 @@ _MAX_PROBLEMS = 3
 
 
 class Exercise:
-    """Decorates a function that takes a NumPy random generator and yields each `Case`.
+    """A decorator that makes an exercise of a function that yields its cases.
 
-    The function's name is that of the kernel which is looked for in a module or a file.
+    Parameters
+    ----------
+    cases : callable
+        It takes a NumPy random generator, and yields each `Case`.
+
+    Attributes
+    ----------
+    name : str
+        The function's name, which is that of the kernel to look for in a module or a file.
+
+    Examples
+    --------
+    >>> from gpuwidget.exercises import Case, Exercise, Output
+    >>> @Exercise
+    ... def twice(rng):
+    ...     x = rng.standard_normal(32, np.float32)
+    ...     yield Case(Output(2 * x, start=x), grid=1, block=32)
+    >>> twice.check("__global__ void twice(float* x) { x[threadIdx.x] *= 2; }")
+    twice passed.
     """
 
     def __init__(self, cases: Callable[[np.random.Generator], Iterable[Case]]) -> None:
@@ -42,7 +60,7 @@ class Exercise:
         return f"<exercise {self.name}>"
 
     def check(self, answer: Answer, *, seed: int = 0, timeout: float = TIMEOUT_SECONDS) -> Verdict:
-        """Try every case. Budgets count only once every result is right.
+        """Try an answer on every case. Budgets count only once every result is right.
 
         Parameters
         ----------
@@ -50,9 +68,22 @@ class Exercise:
             A kernel, a module, CUDA source, or the path of a ``.cu`` file or a notebook; or a
             kernel of Numba's or Triton's. For an exercise with no launch, a Python function.
         seed : int
-            Chooses the inputs.
+            It chooses the inputs.
         timeout : float
             The seconds after which one launch or call is taken to be endless.
+
+        Returns
+        -------
+        Verdict
+            It is true if the answer passed. An answer that does not compile gets a verdict too.
+
+        Raises
+        ------
+        TypeError
+            If the answer is of the wrong kind, or the exercise yields no case, or cases that no one
+            answer could fit.
+        ValueError
+            If the timeout is not above 0. A `Case` may raise this too.
         """
         check_timeout(timeout)
         try:

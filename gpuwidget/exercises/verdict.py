@@ -16,18 +16,24 @@ Outcome: TypeAlias = Literal["passed", "over budget", "wrong"]
 
 @dataclass(frozen=True, repr=False)
 class Verdict:
-    """True if the answer passed. It says what is wrong, but never how to mend it.
+    """What `Exercise.check` gives. It is true if the answer passed.
+
+    It says what is wrong, but never how to mend it.
 
     Attributes
     ----------
+    exercise : str
+        The exercise's name.
     outcome : str
         ``passed``; ``over budget``, if every result was right; or ``wrong``.
     case : str
-        The first case that failed.
-    report : Report or None
-        The inspector's report on that case, or on the last one. It does have suggested fixes.
+        A description of the first case that failed, or an empty string.
+    problems : tuple of str
+        Up to three things that were wrong with it.
     notes : tuple of str
         Warnings, and what could not be checked.
+    report : Report or None
+        The inspector's report on that case, or on the last one. It does have suggested fixes.
     """
 
     exercise: str
@@ -39,7 +45,13 @@ class Verdict:
     _record: Callable[[], Recording] | None = field(default=None, compare=False)
 
     def debug(self) -> Recording:
-        """The recording of the failed case, opened where it went wrong."""
+        """Return the `Recording` of the failed case, opened where it went wrong.
+
+        Raises
+        ------
+        ValueError
+            If no thread of a kernel is to blame, as when the answer passed or did not compile.
+        """
         if self._record is None:
             raise ValueError(
                 f"{self.headline} No thread of a kernel is to blame, so there is no step to open. "
@@ -52,6 +64,7 @@ class Verdict:
 
     @property
     def headline(self) -> str:
+        """The outcome in one sentence, which is the first line that the verdict prints."""
         state = {
             "passed": "passed",
             "over budget": "is right, but over budget",

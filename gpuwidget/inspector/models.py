@@ -49,16 +49,24 @@ GPUS = {
 
 @dataclass(frozen=True)
 class Occupancy:
-    """How much of one multiprocessor a launch can fill. Modelled.
+    """How much of one multiprocessor a launch can fill. It is modelled, and not measured.
 
     Attributes
     ----------
+    gpu : str
+        The GPU's name.
     limits : dict
         How many blocks would fit by each of ``warps``, ``blocks``, ``registers`` and ``shared
         memory`` alone.
+    warps_per_block : int
+        The warps in one of the launch's blocks.
+    max_warps : int
+        The most warps that a multiprocessor holds.
     registers : int or None
-        For each thread, from NVIDIA's assembler. None if the kernel does not build for this GPU,
-        or is built by Clang, which has no assembler.
+        For each thread, from NVIDIA's assembler. None if the kernel does not build for this GPU, or
+        is built by Clang, which has no assembler.
+    shared_bytes : int
+        The shared memory of a block.
     """
 
     gpu: str
@@ -70,18 +78,22 @@ class Occupancy:
 
     @property
     def limiter(self) -> str:
+        """The key of `limits` that lets the fewest blocks fit."""
         return min(self.limits, key=self.limits.__getitem__)
 
     @property
     def blocks(self) -> int:
+        """How many blocks a multiprocessor holds at once."""
         return self.limits[self.limiter]
 
     @property
     def warps(self) -> int:
+        """How many warps those blocks have."""
         return self.blocks * self.warps_per_block
 
     @property
     def fraction(self) -> float:
+        """The occupancy, which is `warps` as a share of `max_warps`, from 0 to 1."""
         return self.warps / self.max_warps
 
     def __str__(self) -> str:
@@ -95,14 +107,18 @@ class Occupancy:
 
 @dataclass(frozen=True)
 class Roofline:
-    """The most that a launch could achieve if every sector came from device memory. Modelled.
+    """The most that a launch could achieve if no cache helped. It is modelled, and not measured.
 
     Attributes
     ----------
+    gpu : str
+        The GPU's name.
     intensity : float
-        Flops for each byte of the sectors that were requested.
+        The flops for each byte of the sectors that were requested.
     peak_flops_per_second : float
-        For the kernel's own mix of precisions.
+        The GPU's peak for the kernel's own mix of precisions.
+    bytes_per_second : float
+        The GPU's memory bandwidth.
     lacks : tuple of str
         The units that the kernel uses and this GPU does not have. With any, the peak is zero.
     """
@@ -120,10 +136,12 @@ class Roofline:
 
     @property
     def bound(self) -> str:
+        """What limits the launch. It is ``"memory"`` below the ridge, or else ``"compute"``."""
         return "memory" if self.intensity < self.ridge else "compute"
 
     @property
     def flops_per_second(self) -> float:
+        """The most that the launch could reach at its intensity."""
         return min(self.intensity, self.ridge) * self.bytes_per_second
 
     def __str__(self) -> str:

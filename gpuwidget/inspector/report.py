@@ -21,7 +21,33 @@ from gpuwidget.inspector.results import SECTOR_BYTES, Caveat, Counters, Finding,
 
 @dataclass(repr=False, eq=False)
 class KernelReport:
-    """One kernel's part of a report. The shape, hints and pictures are of its first launch."""
+    """One kernel's part of a `Report`. The shape, hints and pictures are of its first launch.
+
+    Attributes
+    ----------
+    name : str
+        The kernel's name.
+    source : str
+        The text that the lines refer to.
+    grid : tuple of int
+        The blocks along x, y and z.
+    block : tuple of int
+        The threads of a block along x, y and z.
+    shared_bytes : int
+        A block's shared memory, static and dynamic.
+    findings : list of Finding
+        Its bugs.
+    hints : list of Hint
+        What may be slow or unintended.
+    caveats : list of Caveat
+        What the report leaves out.
+    lines : LineCounters
+        The counters of each line, added up over its launches.
+    pictures : Pictures
+        The numbers behind the pictures.
+    launches : int
+        How often it was launched.
+    """
 
     name: str
     source: str
@@ -40,24 +66,27 @@ class KernelReport:
 
     @property
     def notes(self) -> list[str]:
+        """The texts of the caveats, which say what the report leaves out, and why."""
         return [caveat.text for caveat in self.caveats]
 
     @property
     def is_complete(self) -> bool:
+        """Whether all of the kernel's work was checked."""
         return not any(caveat.is_gap for caveat in self.caveats)
 
     @property
     def totals(self) -> Counters:
+        """The counters of all its lines, added up."""
         return sum(self.lines.values(), Counters())
 
     def occupancy(self, gpu: str = "A100") -> models.Occupancy:
-        """On a ``"T4"``, an ``"A100"`` or an ``"H100"``. Modelled."""
+        """Return this kernel's modelled `Occupancy` on `gpu`, as `Report.occupancy` does."""
         model = models.find_gpu(gpu)
         registers = count_registers(self._signature, model.multiprocessor.architecture)
         return models.occupancy(model, math.prod(self.block), registers, self.shared_bytes)
 
     def roofline(self, gpu: str = "A100") -> models.Roofline:
-        """On a ``"T4"``, an ``"A100"`` or an ``"H100"``. Modelled."""
+        """Return this kernel's modelled `Roofline` on `gpu`, as `Report.roofline` does."""
         sectors = self.totals.global_sectors + self.totals.atomic_sectors
         return models.roofline(models.find_gpu(gpu), self._flops, sectors * SECTOR_BYTES)
 
@@ -67,16 +96,27 @@ class KernelReport:
 
 @dataclass(repr=False, eq=False)
 class Report:
-    """Findings, counters and pictures. In a notebook it shows itself as a widget.
+    """The bugs and the costs that `Kernel.inspect`, `gw.inspect` or `gw.check` found.
+
+    In a notebook it shows itself as a widget. Elsewhere, print it.
 
     Attributes
     ----------
-    kernels : list
+    kernels : list of KernelReport
         The same for each of the user's kernels alone, with its pictures.
-    hazards : list
+    hazards : list of Finding
         The findings that belong to no one kernel: between streams, or on copies to the host.
     output : str
         What an inspected kernel printed.
+
+    Examples
+    --------
+    >>> module = gw.compile("__global__ void twice(float* x) { x[threadIdx.x] *= 2; }")
+    >>> report = module.twice.inspect[1, 32](gw.ones(32))
+    >>> report.findings
+    []
+    >>> report.totals.global_requests, report.totals.global_sectors
+    (2, 8)
     """
 
     kernels: list[KernelReport] = field(default_factory=list)
@@ -86,16 +126,18 @@ class Report:
 
     @property
     def findings(self) -> list[Finding]:
-        """Errors first."""
+        """Every bug that was found, errors first. The hazards are among them."""
         found = [*self.hazards, *(each for kernel in self.kernels for each in kernel.findings)]
         return sorted(found, key=lambda each: each.severity)
 
     @property
     def errors(self) -> list[Finding]:
+        """The findings without the warnings."""
         return [each for each in self.findings if each.severity == "error"]
 
     @property
     def hints(self) -> list[Hint]:
+        """What may be slow or unintended, but is no bug by itself."""
         return [hint for kernel in self.kernels for hint in kernel.hints]
 
     @property
@@ -112,10 +154,12 @@ class Report:
 
     @property
     def totals(self) -> Counters:
+        """The counters of all the kernels, added up."""
         return sum((kernel.totals for kernel in self.kernels), Counters())
 
     @property
     def lines(self) -> LineCounters:
+        """The counters by line of the source, as in ``report.lines[4].global_sectors``."""
         lines = LineCounters()
         for kernel in self.kernels:
             for line, counters in kernel.lines.items():
@@ -124,18 +168,53 @@ class Report:
 
     @property
     def pictures(self) -> Pictures:
+        """The numbers behind the pictures, for tests and grading.
+
+        Raises
+        ------
+        ValueError
+            Unless the report covers exactly one kernel. Choose one from `kernels`.
+        """
         return self._only_kernel().pictures
 
     def occupancy(self, gpu: str = "A100") -> models.Occupancy:
-        """On a ``"T4"``, an ``"A100"`` or an ``"H100"``. Modelled."""
+        """Model how much of a real GPU's multiprocessor the launch can fill.
+
+        Parameters
+        ----------
+        gpu : {"T4", "A100", "H100"}
+            The GPU to model.
+
+        Raises
+        ------
+        ValueError
+            If there is no such model, or the report does not cover exactly one kernel.
+        """
         return self._only_kernel().occupancy(gpu)
 
     def roofline(self, gpu: str = "A100") -> models.Roofline:
-        """On a ``"T4"``, an ``"A100"`` or an ``"H100"``. Modelled."""
+        """Model whether memory or arithmetic would limit the launch on a real GPU.
+
+        Parameters
+        ----------
+        gpu : {"T4", "A100", "H100"}
+            The GPU to model.
+
+        Raises
+        ------
+        ValueError
+            If there is no such model, or the report does not cover exactly one kernel.
+
+        Examples
+        --------
+        >>> module = gw.compile("__global__ void twice(float* x) { x[threadIdx.x] *= 2; }")
+        >>> module.twice.inspect[1, 32](gw.ones(32)).roofline("T4").bound
+        'memory'
+        """
         return self._only_kernel().roofline(gpu)
 
     def export_html(self, path: str | os.PathLike[str]) -> None:
-        """Write its widget as one interactive page, which needs no kernel and no network."""
+        """Write the widget to `path` as one interactive page, which needs no Python or network."""
         # The widget is a layer above, and needs Jupyter.
         import_module("gpuwidget.notebook.report.widget").export_report(self, path)
 

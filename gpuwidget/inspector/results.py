@@ -22,13 +22,21 @@ class Finding:
     kind : str
         ``out-of-bounds``, ``misaligned``, ``use-after-free``, ``uninitialized``, ``race``,
         ``divergent-barrier``, ``warp-lockstep``, ``stream-hazard`` or ``non-finite``.
+    severity : str
+        ``error`` or ``warning``.
     lines : tuple of int
-        In the kernel's source, counted from 1.
+        The lines of the kernel's source, counted from 1.
     count : int
-        How many accesses, or threads at a barrier; for a race or a hazard, how many pairs; for
-        ``non-finite``, how many stored values.
-    problem, fix : str
-        The two halves of `message`, so that a teacher can hold back the second.
+        How many accesses, or threads at a barrier. For a race or a hazard it counts pairs, and for
+        ``non-finite`` stored values.
+    problem : str
+        What happened, in words.
+    fix : str
+        How to mend it. It stands apart so that a teacher can hold it back.
+    kernel : str
+        The kernel's name.
+    variable : str
+        The array or the variable concerned, or an empty string.
     parties : tuple of str
         For a hazard, the two kernels or other pieces of work, which `kernel` names together.
     """
@@ -45,11 +53,24 @@ class Finding:
     _spot: Spot | None = field(default=None, repr=False, compare=False)
 
     def debug(self) -> Any:
-        """The `Recording` of the block concerned, opened at the step and thread of this finding."""
+        """Open the debugger at the step and thread of this finding.
+
+        Returns
+        -------
+        Recording
+            The block concerned, run again from the memory that the launch started with.
+
+        Raises
+        ------
+        ValueError
+            If the finding is not about one thread, as a hazard is not, or the launch had too much
+            memory for a copy to be kept.
+        """
         return open_debugger(self._spot and self._spot._replace(kind=self.kind), self.problem)
 
     @property
     def message(self) -> str:
+        """The problem and then the fix."""
         return f"{self.problem} {self.fix}".strip()
 
     def __str__(self) -> str:
@@ -60,7 +81,16 @@ class Finding:
 class Hint:
     """What may be slow or unintended, but is no bug by itself.
 
-    Its `kind` is ``uncoalesced``, ``bank-conflict`` or ``unwritten``.
+    Attributes
+    ----------
+    kind : str
+        ``uncoalesced``, ``bank-conflict`` or ``unwritten``.
+    lines : tuple of int
+        The lines of the kernel's source, counted from 1.
+    problem : str
+        What happened, in words.
+    fix : str
+        What to try.
     """
 
     kind: str
@@ -70,6 +100,7 @@ class Hint:
 
     @property
     def message(self) -> str:
+        """The problem and then the fix."""
         return f"{self.problem} {self.fix}".strip()
 
     def __str__(self) -> str:
@@ -77,33 +108,55 @@ class Hint:
 
 
 class Caveat(NamedTuple):
-    """What a report leaves out, and why."""
+    """Something that a report leaves out.
+
+    Attributes
+    ----------
+    text : str
+        What it is, and why.
+    picture : str or None
+        The only picture that it concerns, if any: ``arrays`` or ``shared``.
+    is_gap : bool
+        Whether part of the work went unchecked, so that having no findings proves nothing.
+    """
 
     text: str
     picture: Literal["arrays", "shared"] | None = None
-    """The only one that it concerns, if any."""
     is_gap: bool = False
-    """Whether part of the work went unchecked, so that having no findings proves nothing."""
 
 
 @dataclass(frozen=True)
 class Counters:
-    """What the optimised build did. A request is one warp executing one load or store.
+    """What the optimised build did. The counts are the same on every run, and can be added.
+
+    A request is one warp executing one load or store. A lane is one of a warp's 32 threads.
 
     Attributes
     ----------
-    global_sectors
+    global_requests : int
+        The requests to global memory.
+    global_sectors : int
         The aligned 32-byte pieces that each global request touched, added up.
-    bytes_used
+    bytes_used : int
         The distinct bytes that each global request asked for, added up.
-    shared_wavefronts
+    shared_requests : int
+        The requests to shared memory.
+    shared_wavefronts : int
         The passes through the 32 banks that shared requests needed.
-    bank_conflicts
+    bank_conflicts : int
         Those of them beyond the fewest that accesses of that width can need.
-    atomic_requests, atomic_sectors
-        Atomics, which the other counters leave out.
-    instructions, lane_instructions
-        PTX instructions, counted once for each warp and once for each active lane.
+    atomic_requests : int
+        The atomic requests, which the counters above leave out.
+    atomic_sectors : int
+        The sectors of global memory that those touched.
+    divergent_branches : int
+        The times that a warp's lanes went both ways.
+    flops : int
+        The floating-point operations. A multiply-add is two.
+    instructions : int
+        The PTX instructions, counted once for each warp.
+    lane_instructions : int
+        The same, counted once for each active lane.
     """
 
     global_requests: int = 0
@@ -121,11 +174,12 @@ class Counters:
 
     @property
     def bytes_fetched(self) -> int:
+        """The bytes that global requests moved, which is 32 for each sector."""
         return self.global_sectors * SECTOR_BYTES
 
     @property
     def active_lanes(self) -> float:
-        """Out of 32, on average."""
+        """How many of a warp's 32 lanes took part in an instruction, on average."""
         return self.lane_instructions / self.instructions if self.instructions else 0.0
 
     def __add__(self, other: Counters) -> Counters:
@@ -134,7 +188,7 @@ class Counters:
 
 
 class LineCounters(dict[int, Counters]):
-    """By line of the source. A line that did nothing has zeros."""
+    """A dict of `Counters` by line of the source. A line that did nothing has zeros."""
 
     def __missing__(self, line: int) -> Counters:
         return Counters()

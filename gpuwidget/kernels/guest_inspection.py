@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def inspect(kernel: Any) -> Inspection | GuestInspection:
-    """``gw.inspect(kernel)[grid, ...](arguments)`` gives a report of its bugs and its costs.
+    """``gw.inspect(kernel)[grid, ...](arguments)`` gives a `Report` of its bugs and its costs.
 
     The kernel runs on copies, so the arguments stay as they are.
 
@@ -28,6 +28,19 @@ def inspect(kernel: Any) -> Inspection | GuestInspection:
     kernel
         One of Numba's or Triton's, after `emulate_cuda`, or one of gpuwidget's own. The brackets
         and the arguments are those of its usual launch.
+
+    Raises
+    ------
+    TypeError
+        If it is not a kernel. For a function that launches kernels, use `check`.
+    RuntimeError
+        If it is Numba's or Triton's, and CUDA is not being emulated.
+
+    Examples
+    --------
+    >>> module = gw.compile("__global__ void twice(float* x) { x[threadIdx.x] *= 2; }")
+    >>> gw.inspect(module.twice)[1, 4](gw.ones(4)).findings
+    []
     """
     return kernel.inspect if isinstance(kernel, Kernel) else GuestInspection(kernel)
 
@@ -49,6 +62,8 @@ def require_emulation() -> None:
 
 
 class GuestInspection:
+    """A Numba or Triton kernel that is ready to be inspected: its usual launch gives a `Report`."""
+
     def __init__(self, kernel: Any, timeout: float = math.inf) -> None:
         if not is_guest_kernel(kernel):
             raise TypeError(

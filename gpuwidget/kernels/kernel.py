@@ -32,12 +32,31 @@ if TYPE_CHECKING:
 
 
 class Kernel:
-    """A ``__global__`` function. Launch it with ``kernel[grid, block](arguments)``.
+    """A ``__global__`` function of a `Module`. Launch it with ``kernel[grid, block](arguments)``.
 
-    The brackets also take a stream and the bytes of dynamic shared memory. The kernel runs on that
-    stream's device, or else on that of its first tensor, or else on the current one. If no
-    stream has been chosen and all its GPU arrays are PyTorch's, CuPy's or Paddle's, it runs in that
-    library's current stream.
+    A grid or a block is an integer, or up to three. The brackets can also be ``[grid, block,
+    stream, shared_bytes]``, where a stream of None is the current one.
+
+    The arguments go by position or by name, and are checked against the C++ signature. A pointer
+    takes a contiguous tensor, another library's GPU array, None, or a NumPy array. That array is
+    copied in and, unless the pointer is ``const``, back, so such a launch waits for the kernel. A
+    struct takes a tuple, a dict or a dataclass.
+
+    The kernel runs on the stream's device, or else on that of its first tensor, or else on the
+    current one. If no stream has been chosen and all its GPU arrays are PyTorch's, CuPy's or
+    Paddle's, it runs in that library's current stream.
+
+    A launch raises `TypeError` or `ValueError` for an argument that does not fit its parameter, and
+    `CudaError` for a grid or a block that the device refuses. A bad access raises `KernelFault` at
+    the next wait.
+
+    Examples
+    --------
+    >>> module = gw.compile("__global__ void twice(float* x) { x[threadIdx.x] *= 2; }")
+    >>> x = np.arange(4, dtype=np.float32)
+    >>> module.twice[1, 4](x)
+    >>> x
+    array([0., 2., 4., 6.], dtype=float32)
     """
 
     def __init__(self, program: Program, signature: Signature) -> None:
@@ -48,6 +67,7 @@ class Kernel:
 
     @property
     def name(self) -> str:
+        """The kernel's name in the source."""
         return self._signature.name
 
     def __getitem__(self, configuration: Any) -> Callable[..., None]:
@@ -55,18 +75,34 @@ class Kernel:
 
     @property
     def inspect(self) -> Inspection:
-        """``kernel.inspect[grid, block](arguments)`` gives a report of its bugs and its costs.
+        """``kernel.inspect[grid, block](arguments)`` gives a `Report` of its bugs and its costs.
 
-        It runs on the virtual GPU, on copies, so the arguments stay as they are.
+        It waits for the stream, and then runs on the virtual GPU, with or without a card. It works
+        on copies, so the arguments stay as they are. A bad access becomes a finding.
+
+        Examples
+        --------
+        >>> module = gw.compile("__global__ void twice(float* x) { x[threadIdx.x] *= 2; }")
+        >>> report = module.twice.inspect[1, 5](gw.ones(4))
+        >>> [finding.kind for finding in report.findings]
+        ['out-of-bounds']
         """
         return Inspection(self)
 
     @property
     def debug(self) -> Debugging:
-        """``kernel.debug[grid, block](arguments)`` records the first block, to step through it.
+        """``kernel.debug[grid, block](arguments)`` gives a `Recording` of the first block.
 
         ``kernel.debug(block=(3, 1))[grid, block](arguments)`` records another. It runs on the
-        virtual GPU, on copies, so the arguments stay as they are.
+        virtual GPU, on copies, so the arguments stay as they are. It raises `ValueError` if the
+        grid has no such block, or the launch can reach more than 1 GiB of memory.
+
+        Examples
+        --------
+        >>> module = gw.compile("__global__ void twice(float* x) { x[threadIdx.x] *= 2; }")
+        >>> run = module.twice.debug[1, 4](gw.ones(4))
+        >>> run.array("x").tolist()
+        [2.0, 2.0, 2.0, 2.0]
         """
         return Debugging(self)
 
@@ -136,6 +172,8 @@ class Kernel:
 
 
 class Inspection:
+    """A kernel that is ready to be inspected: ``[grid, block](arguments)`` gives a `Report`."""
+
     def __init__(self, kernel: Kernel, timeout: float = math.inf) -> None:
         self._kernel = kernel
         self._timeout = timeout
@@ -158,6 +196,11 @@ class Inspection:
 
 
 class Debugging:
+    """A kernel that is ready to be recorded: ``[grid, block](arguments)`` gives a `Recording`.
+
+    Call it first with ``block=`` to choose the block, by one number or by up to three.
+    """
+
     def __init__(self, kernel: Kernel, block: int | Sequence[int] = 0) -> None:
         self._kernel = kernel
         self._block = block

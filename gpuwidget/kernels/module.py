@@ -24,27 +24,64 @@ def compile(
     *,
     instances: Iterable[str] = (),
 ) -> Module:
-    """Compile CUDA C++ with NVRTC or Clang. Its kernels become attributes of the result.
+    """Compile CUDA C++ device code, with NVRTC or Clang.
 
     Parameters
     ----------
     source : str or pathlib.Path
         The code, or the path of a ``.cu`` file. Kernels need no ``extern "C"``.
-    options
+    options : str or list of str
         NVRTC's options, such as ``["-DTILE=16", "--use_fast_math"]``.
-    instances
+    instances : list of str
         Template instances to build with the rest, such as ``"reduce<float, 256>"``. Any other is
         built when it is first named.
+
+    Returns
+    -------
+    Module
+        The kernels and the variables are its attributes.
+
+    Raises
+    ------
+    CompileError
+        If the source does not compile.
+    OSError
+        If the file cannot be read.
+
+    Examples
+    --------
+    >>> module = gw.compile("__global__ void twice(float* x) { x[threadIdx.x] *= 2; }")
+    >>> x = gw.ones(4)
+    >>> module.twice[1, 4](x)
+    >>> x.tolist()
+    [2.0, 2.0, 2.0, 2.0]
     """
     wanted = [instances] if isinstance(instances, str) else [*instances]
     return Module(Program(read_source(source, options), wanted))
 
 
 class Module:
-    """Compiled code: ``module.saxpy`` and ``module["reduce<float, 256>"]`` are kernels.
+    """Compiled code, as `gw.compile` returns it.
+
+    ``module.saxpy`` is a `Kernel`. Square brackets reach a template's instance, as in
+    ``module["reduce<float, 256>"]``, and an overload, as in ``module["scale(float *, int)"]``. They
+    also reach names that clash with the attributes here. A name that is missing or ambiguous raises
+    `AttributeError`, or `KeyError` in brackets.
 
     A ``__device__`` or ``__constant__`` variable is a tensor on the current device, and assigning
-    to it copies. Square brackets also reach names that clash with the attributes here.
+    to it copies.
+
+    Examples
+    --------
+    >>> module = gw.compile('''
+    ... __constant__ float offset;
+    ... template <class T> __global__ void fill(T* out) { out[threadIdx.x] = offset; }
+    ... ''', instances=["fill<float>"])
+    >>> module.offset = 0.5
+    >>> x = gw.empty(2)
+    >>> module["fill<float>"][1, 2](x)
+    >>> x.tolist()
+    [0.5, 0.5]
     """
 
     def __init__(self, program: Program) -> None:
@@ -57,7 +94,7 @@ class Module:
 
     @property
     def names(self) -> tuple[str, ...]:
-        """The kernels that the source defines, but for templates that nothing instantiated."""
+        """The names of the source's kernels, but for templates that nothing instantiated."""
         return tuple(dict.fromkeys(each.name for each in self._program.declarations.kernels))
 
     @property

@@ -45,7 +45,13 @@ _MAX_EXPORTED_ENTRIES = 100_000
 
 
 class _Views(LiveWidget):
-    """Observes just what its views show."""
+    """Observes just what its views show.
+
+    Attributes
+    ----------
+    tab : str
+        The view that is shown.
+    """
 
     _VIEWS: ClassVar[tuple[Tab, ...]]
 
@@ -203,7 +209,8 @@ class _WithRecords(_Views):
     def selected(self) -> Record | None:
         """The record that is shown, or None if there is none. A watch shows the one that it kept.
 
-        Assign one of `records` to show it, or None to go back to the newest.
+        Assign one of `records` to show it, or None to go back to the newest. Anything else raises
+        `ValueError`.
         """
         if self.tab == "compare":
             return self._comparison.selected(self._comparing)
@@ -224,13 +231,13 @@ class _WithRecords(_Views):
 
     @property
     def records(self) -> Sequence[Record]:
-        """Of every run, oldest first: ``gw.records()``, or those read from the log so far."""
+        """The records of every run, oldest first, from `gw.records()` or from the log so far."""
         return self._records.select()
 
 
 class _WithTimeline(_Views):
     def export_trace(self, path: str | os.PathLike[str]) -> None:
-        """Write the timeline as a Chrome trace, the JSON that Perfetto opens."""
+        """Write the timeline to `path` as a Chrome trace, the JSON that Perfetto opens."""
         with Path(path).open("wb") as file:
             file.writelines(chrome_trace())
 
@@ -238,8 +245,8 @@ class _WithTimeline(_Views):
 class Panel(_WithRecords, _WithTimeline):
     """A live view of the printed tensors, the streams, the graphs, the memory and the devices.
 
-    It only observes: it never synchronises a device or keeps a tensor alive. It updates until
-    it is closed, or until its cell runs again and makes a new panel.
+    It only observes: it never synchronises a device or keeps a tensor alive. It updates until it is
+    closed, or until its cell runs again and makes a new panel.
 
     Parameters
     ----------
@@ -247,48 +254,88 @@ class Panel(_WithRecords, _WithTimeline):
         Show the tensors in this file instead, and follow it as it grows. No device is needed.
     against : path, optional
         Open on the Compare view, with this file as the second run.
-    tab : {"tensors", "timeline", "graphs", "memory", "device", "compare"}
-        The view to start on. The attribute of this name can be set later.
-    device : optional
-        Whose memory and properties to show first; the current device by default.
+    tab : {"tensors", "timeline", "graphs", "memory", "device", "compare"}, optional
+        The view to start on.
+    device : gw.Device, str or int, optional
+        Whose memory and properties to show first. By default it is the current device.
     layout : ipywidgets.Layout or dict, optional
+        Its size and place, as for any widget. By default it takes the whole width.
+
+    Raises
+    ------
+    ValueError
+        If there is no such tab. With `log`, there are only "tensors" and, given two runs,
+        "compare".
+    OSError
+        If a file cannot be opened.
+
+    Attributes
+    ----------
+    tab : str
+        The view that is shown. It can be set.
+
+    Examples
+    --------
+    >>> panel = gw.Panel(tab="memory")  # In a notebook, `panel` shows it.
+    >>> panel.tab = "tensors"
+    >>> panel.export_html("run.html")
+    >>> panel.close()
     """
 
     _VIEWS = get_args(Tab)
 
 
 class TensorsView(_WithRecords):
-    """The printed tensors, or those in the file `log`. The arguments are as for `Panel`."""
+    """The panel's view of the printed and watched tensors, as a widget of its own.
+
+    The arguments are as for `Panel`, but `against` raises `TypeError`.
+    """
 
     _VIEWS = ("tensors",)
 
 
 class CompareView(_Views):
-    """Where two runs part. The arguments are as for `Panel`."""
+    """The panel's view of where two runs part, as a widget of its own.
+
+    The arguments are as for `Panel`.
+    """
 
     _VIEWS = ("compare",)
 
 
 class TimelineView(_WithTimeline):
-    """Each stream's work, timed on a card until this is closed. Arguments as for `Panel`."""
+    """The panel's view of each stream's work, as a widget of its own.
+
+    On a card, the work is timed until this is closed. The arguments are as for `Panel`, but `log`
+    and `against` raise `TypeError`.
+    """
 
     _VIEWS = ("timeline",)
 
 
 class GraphsView(_Views):
-    """The captured graphs. The arguments are as for `Panel`."""
+    """The panel's view of the captured graphs, as a widget of its own.
+
+    The arguments are as for `Panel`, but `log` and `against` raise `TypeError`.
+    """
 
     _VIEWS = ("graphs",)
 
 
 class MemoryView(_Views):
-    """Memory over time, and the live tensors. The arguments are as for `Panel`."""
+    """The panel's view of memory over time and of the live tensors, as a widget of its own.
+
+    The arguments are as for `Panel`, but `log` and `against` raise `TypeError`.
+    """
 
     _VIEWS = ("memory",)
 
 
 class DeviceView(_Views):
-    """A device's readings and properties. The arguments are as for `Panel`."""
+    """The panel's view of a device's readings and properties, as a widget of its own.
+
+    The arguments are as for `Panel`, but `log` and `against` raise `TypeError`.
+    """
 
     _VIEWS = ("device",)
 

@@ -56,7 +56,7 @@ class SavedWidget(anywidget.AnyWidget):
         super().__init__(_still_id=f"gw-still-{secrets.token_hex(8)}", **traits)
 
     def export_html(self, path: str | os.PathLike[str]) -> None:
-        """Write this as one interactive page, which needs neither a kernel nor the network."""
+        """Write the widget to `path` as one interactive page, which needs no Python or network."""
         recording = self._record()
         own = set(self.keys) - set(anywidget.AnyWidget.class_trait_names()) - {"_esm", "_css"}
         traits = {name: getattr(self, name) for name in own}

@@ -21,6 +21,15 @@ _values: dict[str, Any] = {
 
 
 def set_flags(flags: Mapping[str, Any]) -> None:
+    """Remember the values in the dict `flags`. No flag changes what gpuwidget does.
+
+    Raises
+    ------
+    ValueError
+        If a flag is unknown. The message names those that are known, or the nearest.
+    TypeError
+        If it is not given a dict.
+    """
     if not isinstance(flags, Mapping):
         raise TypeError(f"set_flags takes a dict of names and values, not {flags!r}.")
     _check_known(flags)
@@ -28,6 +37,19 @@ def set_flags(flags: Mapping[str, Any]) -> None:
 
 
 def get_flags(flags: str | Iterable[str]) -> dict[str, Any]:
+    """Return a dict of the values of `flags`, which is one name or several.
+
+    Raises
+    ------
+    ValueError
+        If a flag is unknown.
+
+    Examples
+    --------
+    >>> import gpuwidget.paddle as paddle
+    >>> paddle.get_flags("FLAGS_allocator_strategy")
+    {'FLAGS_allocator_strategy': 'auto_growth'}
+    """
     names = [flags] if isinstance(flags, str) else [*flags]
     _check_known(names)
     return {name: _values[name] for name in names}

@@ -13,7 +13,17 @@ _HIGH, _NORMAL = 1, 2
 
 
 class Event(gw.cuda.Event):
-    """Before Paddle 3.3, a device came ahead of the flags. That order works too."""
+    """A `gw.cuda.Event` that also takes its arguments in the order of Paddle before 3.3.
+
+    Parameters
+    ----------
+    *arguments
+        `enable_timing`, `blocking` and `interprocess`. A device may come ahead of them.
+    device : gw.Device, str or Place, optional
+        Only its type counts.
+    **flags : bool
+        The same three flags, by name.
+    """
 
     def __init__(self, *arguments: Any, device: DeviceLike = None, **flags: bool) -> None:
         if arguments and not isinstance(arguments[0], bool):
@@ -22,7 +32,22 @@ class Event(gw.cuda.Event):
 
 
 class Stream(gw.cuda.Stream):
-    """Priority 1 is high, and 2 is normal. With `stream_base`, it wraps that stream."""
+    """A `gw.cuda.Stream` with Paddle's arguments and attributes.
+
+    Parameters
+    ----------
+    device : gw.Device, str, int or Place, optional
+        By default the current device.
+    priority : int
+        1 is high, and 2 is normal.
+    stream_base : Stream, optional
+        A stream to wrap, in place of a new one.
+
+    Raises
+    ------
+    ValueError
+        If the priority is another number.
+    """
 
     def __init__(
         self,
@@ -39,33 +64,38 @@ class Stream(gw.cuda.Stream):
 
     @property
     def stream_base(self) -> Stream:
-        """Paddle has two classes of stream, one inside the other. Here they are the same."""
+        """The stream itself. Paddle has two classes of stream, one inside the other."""
         return self
 
     @property
     def raw_stream(self) -> int:
+        """The driver's handle, as in `cuda_stream`."""
         return self.cuda_stream
 
     @property
     def place(self) -> Place:
+        """The `Place` of the device that runs its work."""
         return CUDAPlace(self._native.device)
 
     device = place  # type: ignore[assignment]
 
     @property
     def priority(self) -> int:
+        """1 if it is high, and 2 if it is normal."""
         return _HIGH if super().priority < 0 else _NORMAL
 
     def record_event(self, event: gw.cuda.Event | None = None) -> gw.cuda.Event:
+        """Record `event` in this stream, or a new event of Paddle's kind, and return it."""
         return super().record_event(Event() if event is None else event)
 
 
 def current_stream(device: DeviceLike = None) -> Stream:
+    """Return this thread's current stream on `device`, by default the current device."""
     return Stream(stream_base=gw.cuda.current_stream(device))
 
 
 def set_stream(stream: gw.cuda.Stream) -> Stream:
-    """Make it its device's current stream, and return the one that was."""
+    """Make `stream` its device's current stream, and return the one that was."""
     previous = current_stream(stream.device)
     with gw.cuda.device(stream.device):
         gw.cuda.set_stream(stream)
@@ -73,4 +103,5 @@ def set_stream(stream: gw.cuda.Stream) -> Stream:
 
 
 def get_stream_from_external(data_ptr: int, device: DeviceLike = None) -> Stream:
+    """Wrap the ``cudaStream_t`` `data_ptr`, which is on `device`, without owning it."""
     return Stream(stream_base=gw.cuda.get_stream_from_external(data_ptr, device))

@@ -1,4 +1,4 @@
-"""`paddle.cuda`."""
+"""The names of ``paddle.cuda``. Most are the very objects of `gw.cuda`."""
 
 from gpuwidget.cuda import (
     CudaError,

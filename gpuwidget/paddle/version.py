@@ -1,4 +1,8 @@
-"""The release of Paddle whose spellings these are, and the CUDA in use."""
+"""The release of Paddle whose spellings these are, and the CUDA in use.
+
+`full_version` is that release, and `major`, `minor` and `patch` are its parts, all as strings.
+`hip` is None.
+"""
 
 from gpuwidget import drivers
 
@@ -10,5 +14,5 @@ hip = None
 
 
 def cuda() -> str:
-    """The newest CUDA that the driver supports, such as ``"13.0"``."""
+    """Return the newest CUDA that the driver supports, such as ``"13.0"``."""
     return ".".join(map(str, drivers.get_driver().version()))

@@ -17,12 +17,32 @@ def print_tensor(x: Any, name: str | None = None, stream: Any = None) -> None:
 
     Parameters
     ----------
-    x
+    x : Tensor or GPU array
         A dense tensor, or another library's GPU array that has DLPack or the CUDA array interface.
     name : str, optional
-        A label for the record.
-    stream : optional
-        By default the current stream; for PyTorch, CuPy and Paddle, that library's.
+        A label for the record, of up to 4,096 characters.
+    stream : gw.cuda.Stream, optional
+        By default the current stream. For an array of PyTorch's, CuPy's or Paddle's, it is that
+        library's current stream.
+
+    Raises
+    ------
+    ValueError
+        If the tensor is on the CPU or is sparse, or the stream is on another device.
+    TypeError
+        If `x` is not a tensor or an array, or the name is not a string.
+
+    Examples
+    --------
+    >>> with gw.capture_output() as out:
+    ...     gw.print_tensor(gw.ones(3), name="x")
+    >>> print(out.text, end="")
+    [TensorDebug] name  : x
+    [TensorDebug] dtype : FLOAT32
+    [TensorDebug] shape : [3]
+    [TensorDebug] numel : 3
+    [TensorDebug] data  :
+    [1, 1, 1]
     """
     if stream is None and _is_being_compiled():
         import gpuwidget.tensordebug.pytorch_operators as operators
@@ -36,23 +56,41 @@ def watch(x: Any, name: str | None = None, stream: Any = None) -> Any:
     """Summarise the values that a GPU tensor has at this point in a stream, without waiting.
 
     Inside a graph capture, each replay does. Only the summary leaves the device, for `gw.watched`
-    and the panel. The first time in a run that a value is not finite, the whole tensor is kept
-    too, for `gw.first_nonfinite` and `gw.records`.
+    and the panel. The first time in a run that a value is not finite, the whole tensor is kept too,
+    for `gw.first_nonfinite` and `gw.records`.
 
     Parameters
     ----------
-    x
+    x : Tensor, GPU array or torch.nn.Module
         A dense tensor, or another library's GPU array that has DLPack or the CUDA array interface.
-        For a ``torch.nn.Module``, every submodule's outputs and gradients are watched from now on.
+        For a module, every submodule's outputs and gradients are watched from now on.
     name : str, optional
         A label for the summaries. A module's goes before its submodules' names.
-    stream : optional
-        By default the current stream; for PyTorch, CuPy and Paddle, that library's.
+    stream : gw.cuda.Stream, optional
+        By default the current stream. For an array of PyTorch's, CuPy's or Paddle's, it is that
+        library's current stream.
 
     Returns
     -------
     ModuleWatch or None
-        For a module, a handle whose ``remove()`` ends the watch. It is a context manager too.
+        For a module, a handle whose ``remove()`` ends the watch. It is a context manager too. A
+        graph that was captured under it goes on watching.
+
+    Raises
+    ------
+    ValueError
+        If `x` is on the CPU or is sparse, or the stream is on another device.
+    TypeError
+        If `x` is none of those kinds, or a module is given a stream.
+
+    Examples
+    --------
+    >>> x = gw.zeros(3)
+    >>> for _ in range(4):
+    ...     x += 1
+    ...     gw.watch(x, "x")
+    >>> gw.watched("x")["max"]
+    array([1., 2., 3., 4.])
     """
     if stream is None and _is_being_compiled():
         import gpuwidget.tensordebug.pytorch_operators as operators

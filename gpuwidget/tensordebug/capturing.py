@@ -79,11 +79,21 @@ def _note(record: Record, parts: list[Any]) -> None:
 
 
 class capture_output(Scope):  # noqa: N801 - used like a function
-    """Keep what is printed inside a ``with`` block, and synchronise at its end.
+    """Keep what the device prints inside a ``with`` block, instead of showing it.
 
     That is the output of `print_tensor`, of kernels' printf, and of any native code on file
     descriptor 1, from every thread. Python's `print` is left alone. Blocks may nest: the outer one
     gets the inner one's output too.
+
+    The end of the block waits for every device that is in use. During a graph capture it waits only
+    for its prints.
+
+    Examples
+    --------
+    >>> with gw.capture_output() as out:
+    ...     gw.print_tensor(gw.ones(3), name="x")
+    >>> out.records
+    [<Record 'x' float32[3]>]
     """
 
     def __init__(self) -> None:
@@ -92,6 +102,7 @@ class capture_output(Scope):  # noqa: N801 - used like a function
 
     @property
     def text(self) -> str:
+        """All that has been printed in the block so far."""
         delivery.drain()
         return "".join(
             part if isinstance(part, str) else "".join(format_tensor(r.array, r.name) for r in part)
@@ -100,7 +111,7 @@ class capture_output(Scope):  # noqa: N801 - used like a function
 
     @property
     def records(self) -> list[Record]:
-        """Those that `print_tensor` made, and those found in the other text, in order."""
+        """The records that `print_tensor` made, and those found in the other text, in order."""
         delivery.drain()
         return self._kept.records()
 

@@ -17,20 +17,16 @@ _NAMES_SHOWN = 8
 
 @dataclass(frozen=True, repr=False)
 class Comparison:
-    """What `compare` found. It is true if the runs match, and prints as a report.
+    """What `gw.compare` found. It is true if the runs match, and it prints as a report.
 
     Attributes
     ----------
-    pairs : int
-        How many pairs of records and of summaries were compared.
-    differing : int
-        How many of them differ.
-    first : Difference, SummaryDifference or None
-        The earliest of those in the first run.
     names : tuple of Track
-        The same for each name, in the order in which they part.
-    only_in_a, only_in_b : tuple of Record
-        The records that have no partner.
+        The results for each name, in the order in which they part.
+    only_in_a : tuple of Record
+        The first run's records that have no partner.
+    only_in_b : tuple of Record
+        The second run's records that have no partner.
     notes : tuple of str
         What was left out.
     """
@@ -42,14 +38,17 @@ class Comparison:
 
     @property
     def pairs(self) -> int:
+        """How many pairs of records and of summaries were compared."""
         return sum(track.pairs for track in self.names)
 
     @property
     def differing(self) -> int:
+        """How many of those pairs differ."""
         return sum(track.differing for track in self.names)
 
     @property
     def first(self) -> Difference | SummaryDifference | None:
+        """The pair that differs earliest in the first run, or None if none does."""
         return self.names[0].first if self.names else None
 
     def __bool__(self) -> bool:
@@ -120,20 +119,42 @@ def compare(
 
     Parameters
     ----------
-    a, b : path, str, Record, array, or an iterable of records or arrays
-        A string is a log's text if it has a record or a newline, and otherwise a path. A damaged
-        record raises ValueError; to go on past it, pass ``read_log(path)``. Of a saved file or a
-        ``gw.records()`` with several runs, the latest is compared.
+    a, b : path, str, Record, numpy.ndarray, or an iterable of the last two
+        A string is a log's text if it has a record or a newline, and otherwise a path. Of a saved
+        file or a ``gw.records()`` with several runs, the latest is compared.
     rtol, atol : float, optional
-        Values match if ``abs(a - b) <= atol + rtol * abs(b)``. With neither given, floats have
-        1e-5 and 1e-8, and integers must be equal. With one given, the other is 0.
+        Values match if ``abs(a - b) <= atol + rtol * abs(b)``. With neither given, floats have 1e-5
+        and 1e-8, and integers must be equal. With one given, the other is 0.
     equal_nan : bool
         Whether NaN matches NaN.
     check_dtype : bool
         False compares the values of different dtypes.
     pair_by : {"name", "order"}
-        Within a rank, a name's records are paired by replay if both runs know it, and otherwise
-        the n-th goes with the n-th. "order" ignores names and replays.
+        Within a rank, a name's records are paired by replay if both runs know it, and otherwise the
+        n-th goes with the n-th. "order" ignores names and replays.
+
+    Returns
+    -------
+    Comparison
+        It is true if the runs match.
+
+    Raises
+    ------
+    ValueError
+        If there is nothing to compare, a tolerance is negative, or a record is damaged. To go on
+        past a damaged one, pass ``read_log(path)``.
+    TypeError
+        If a run holds anything else. For a tensor, pass ``tensor.numpy()``.
+
+    Examples
+    --------
+    >>> good = gw.format_tensor(np.array([1.0, 2.0, 3.0]), name="x")
+    >>> bad = gw.format_tensor(np.array([1.0, 2.5, 3.0]), name="x")
+    >>> result = gw.compare(bad, good)
+    >>> bool(result), result.first.name, result.first.index
+    (False, 'x', (1,))
+    >>> bool(gw.compare(bad, good, atol=0.5))
+    True
     """
     matching = Matching(a, b, Rules(rtol, atol, equal_nan, check_dtype), pair_by)
     deque(matching, maxlen=0)

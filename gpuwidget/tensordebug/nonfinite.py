@@ -33,21 +33,27 @@ class NonFinite:
     Attributes
     ----------
     name : str or None
-        Of the print or the watch.
-    graph, replay : int or None
-        As in `Record`.
+        The name of the print or the watch.
+    graph : int or None
+        The graph that holds it, as in ``CUDAGraph.number``.
+    replay : int or None
+        At which of that graph's replays, counted from 1.
     ordinal : int
         Which of that name's prints or summaries it was, counted from 1.
     index : tuple of int
         The first such element.
     value : float
+        What that element held.
     array : numpy.ndarray
         The whole tensor at that moment.
-    kernel, argument : str or None
-        The kernel that made the value, and the name of the parameter that it wrote it to.
+    kernel : str or None
+        The kernel that made the value, in a graph that watches its nodes.
+    argument : str or None
+        The name of the parameter that it wrote the value to.
     file : str or None
+        The Python file with that kernel's launch, or else with the print or the watch.
     line : int or None
-        Of that kernel's launch, or else of the print or the watch.
+        The line in that file.
     """
 
     name: str | None
@@ -73,7 +79,10 @@ def first_nonfinite(
     ignore: str | Iterable[str] = (),
     log: str | os.PathLike[str] | None = None,
 ) -> NonFinite | None:
-    """Wait for the devices, and find the latest run's earliest NaN or infinity, if it has any.
+    """Wait for the devices, and find the earliest NaN or infinity that was printed or watched.
+
+    Only the latest run counts. To learn which kernel made the value, capture the graph with
+    ``gw.cuda.graph(graph, watch=True)``.
 
     Parameters
     ----------
@@ -83,6 +92,34 @@ def first_nonfinite(
         Names to pass over, whatever they hold.
     log : path, optional
         Look in this log or these saved records instead.
+
+    Returns
+    -------
+    NonFinite or None
+        None if there is no such value.
+
+    Warns
+    -----
+    RuntimeWarning
+        If a graph held a bad value that no node is blamed for, such as one that an earlier try left
+        behind.
+
+    Raises
+    ------
+    KernelFault
+        If a kernel has faulted, and no bad value had arrived.
+
+    Examples
+    --------
+    >>> module = gw.compile("__global__ void twice(float* x) { x[threadIdx.x] *= 2; }")
+    >>> x, graph = gw.ones(4), gw.cuda.CUDAGraph()
+    >>> with gw.cuda.graph(graph, watch=True):
+    ...     module.twice[1, 4](x)
+    >>> for _ in range(130):
+    ...     graph.replay()
+    >>> bad = gw.first_nonfinite()
+    >>> bad.replay, bad.kernel, bad.argument, bad.value
+    (128, 'twice', 'x', inf)
     """
     is_mask, is_ignored = _matcher(masks), _matcher(ignore)
     source = _source(log)
@@ -158,19 +195,34 @@ def _masked(source: RecordLog) -> list[str | None]:
 def watched(
     name: str | None = None, *, graph: int | None = None, log: str | os.PathLike[str] | None = None
 ) -> NDArray[Any]:
-    """Wait for the devices, and give that name's summaries in the latest run, oldest first.
-
-    The structured array has the fields `replay` (0 outside a graph), `time`, `min`, `max`, `mean`,
-    `norm`, `nans`, `infs` and `zeros`. The four statistics are over the finite values.
+    """Wait for the devices, and return one name's summaries in the latest run, oldest first.
 
     Parameters
     ----------
     name : str, optional
         As given to `gw.watch`, or ``"kernel.parameter"`` in a graph that watches its nodes.
     graph : int, optional
-        The `number` of one graph, if several have that name.
+        The ``number`` of one graph, if several have that name.
     log : path, optional
         Look in these saved records instead.
+
+    Returns
+    -------
+    numpy.ndarray
+        A structured array with a row for each summary. ``replay`` counts from 1, and is 0 outside a
+        graph. ``time`` is in seconds since the epoch. ``min``, ``max``, ``mean`` and ``norm`` are
+        over the finite values. ``nans``, ``infs`` and ``zeros`` count elements.
+
+    Warns
+    -----
+    RuntimeWarning
+        If other names were watched, and this one never was.
+
+    Examples
+    --------
+    >>> gw.watch(gw.tensor([0.0, 3.0, float("nan")]), "x")
+    >>> gw.watched("x")[["max", "nans", "zeros"]].tolist()
+    [(3.0, 1, 1)]
     """
     source = _source(log)
     latest = [series for series in source.series if series.run == source.run]

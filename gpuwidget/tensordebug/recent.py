@@ -14,12 +14,10 @@ from gpuwidget.tensordebug.selection import Selection
 
 
 class Records(Selection):
-    """The records that had arrived, as a list whose arrays are read from disk when asked for.
+    """A `Selection` of the records that had arrived, whose arrays are read when asked for.
 
     Attributes
     ----------
-    runs : list of int
-        The runs that it has records or summaries of.
     dropped : int
         0, since records past the memory budget go to disk.
     lost : int
@@ -38,8 +36,8 @@ class Records(Selection):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write these records, with their runs' summaries and first bad values, as one ``.npz``.
 
-        `read_log`, `compare`, `Panel` and the command line read it, and NumPy opens it. An earlier
-        file at `path` is replaced only once the new one is whole.
+        `gw.read_log`, `gw.compare`, `gw.Panel` and the command line read it, and NumPy opens it. An
+        earlier file at `path` is replaced only once the new one is whole.
         """
         # A case that was carried over from an earlier run needs that run's tensor.
         carried = [part for part in self._of_cases if self._run not in (None, part[0].run)]
@@ -58,12 +56,32 @@ class Records(Selection):
 
 
 def records(run: int | None = None) -> Records:
-    """The records that have arrived, oldest first. This does not wait for a device.
+    """Return the printed tensors that have arrived, oldest first. This does not wait for a device.
 
     Parameters
     ----------
     run : int, optional
-        Only that run, as in `Record.run`. -1 is the latest, and -2 the one before.
+        Only that run, as in ``Record.run``. -1 is the latest, and -2 the one before.
+
+    Returns
+    -------
+    Records
+        A list of `Record` that can also be saved and cleared.
+
+    Raises
+    ------
+    ValueError
+        If there is no such run.
+
+    Examples
+    --------
+    >>> with gw.capture_output():
+    ...     gw.print_tensor(gw.ones(3), name="x")
+    >>> gw.records()[-1].array
+    array([1., 1., 1.], dtype=float32)
+    >>> gw.records().save("run.npz")
+    >>> list(gw.read_log("run.npz"))[-1]
+    <Record 'x' float32[3]>
     """
     delivery.drain()
     if trouble := record_log.trouble:

@@ -33,9 +33,8 @@ class Record:
     ----------
     array : numpy.ndarray
         The exact values. They may be read from disk, so copy them before you change them.
-    dtype, shape, nbytes
-        Those of `array`, without reading it.
     name : str or None
+        The label that it was printed with.
     line : int or None
         Where the record starts in the text that it was read from, counted from 1.
     rank : int or None
@@ -51,11 +50,14 @@ class Record:
     replay : int or None
         At which of that graph's replays, counted from 1.
     run : int or None
-        Which run of this process it belongs to, counted from 1.
+        Which run of this process it belongs to, counted from 1. A run is one try: a new one starts
+        when, for instance, a cell that captured a print is run again.
     ordinal : int or None
         Which record of its name and rank it is, in its run or its log, counted from 1.
     watched : bool
         Whether a watch kept it. Its `ordinal` then counts that watch's summaries.
+    number : int or None
+        What the log of all records knows it by, once it is in one.
     """
 
     array: _Values = _Values()
@@ -71,19 +73,21 @@ class Record:
     ordinal: int | None = None
     watched: bool = False
     number: int | None = field(default=None, init=False)
-    """What `RecordLog.get` knows it by, once it is in a log."""
     _values: NDArray[Any] | Stored = field(init=False)
 
     @property
     def dtype(self) -> DType:
+        """The dtype of `array`, without reading it."""
         return self._values.dtype
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The shape of `array`, without reading it."""
         return self._values.shape
 
     @property
     def nbytes(self) -> int:
+        """The bytes of `array`, without reading it."""
         return self._values.nbytes
 
     def __reduce__(self) -> tuple[type[Record], tuple[Any, ...]]:

@@ -17,9 +17,9 @@ _SHOWN_AT_EACH_END = 10
 
 
 class Selection(Sequence[Record]):
-    """Records, oldest first, with the summaries and cases of their runs.
+    """Records, oldest first, with the summaries and the first bad values of their runs.
 
-    It stays as it is when its log grows or is cleared. A slice of it is a plain list.
+    It stays as it is when more records arrive, or all are cleared. A slice of it is a plain list.
     """
 
     def __init__(
@@ -40,6 +40,7 @@ class Selection(Sequence[Record]):
         return sorted({page.run for page, _ in self.parts} | {each.run for each, _ in self.series})
 
     def of_run(self, run: int) -> Selection:
+        """Return the records and summaries of the run with the number `run`."""
         return Selection(
             (part for part in self.parts if part[0].run == run),
             (entry for entry in self.series if entry[0].run == run),
@@ -47,7 +48,7 @@ class Selection(Sequence[Record]):
         )
 
     def named(self, name: str | None) -> Selection:
-        """This reads the list of records from disk, but none of their arrays."""
+        """Return the records and summaries that have that `name`. No array is read for this."""
         parts = []
         for page, numbers in self.parts:
             names = page.names()
@@ -99,6 +100,7 @@ class Selection(Sequence[Record]):
         return [*other, *self]
 
     def copy(self) -> list[Record]:
+        """Return the records as a plain list."""
         return list(self)
 
     def __reduce__(self) -> tuple[Any, ...]:

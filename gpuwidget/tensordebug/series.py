@@ -26,7 +26,33 @@ _CHUNK_BYTES = CHUNK_ROWS * SUMMARY.itemsize
 
 @dataclass(frozen=True)
 class Subject:
-    """What is watched or printed, and where. What is not known is None."""
+    """What is watched or printed, and where. What is not known is None.
+
+    Attributes
+    ----------
+    name : str or None
+        The name of the print or the watch.
+    device : str or None
+        Such as ``"cuda:0"``.
+    dtype : str
+        The name of the tensor's dtype.
+    shape : tuple of int
+        The tensor's shape.
+    graph : int or None
+        As in ``CUDAGraph.number``.
+    node : int or None
+        The position in that graph of the node that wrote it, or else of the watch itself.
+    kernel : str or None
+        That node's kernel.
+    argument : str or None
+        The name of the parameter that the kernel wrote to.
+    file : str or None
+        The Python file with that kernel's launch, or else with the print or the watch.
+    line : int or None
+        The line in that file.
+    place : str or None
+        `file` and `line` as the user knows them, such as ``Cell In[3], line 4``.
+    """
 
     name: str | None
     device: str | None
@@ -34,13 +60,11 @@ class Subject:
     shape: tuple[int, ...]
     graph: int | None = None
     node: int | None = None
-    """The position in its graph of the node that wrote it, or else of the watch itself."""
     kernel: str | None = None
     argument: str | None = None
     file: str | None = None
     line: int | None = None
     place: str | None = None
-    """`file` and `line` as the user knows them, such as ``Cell In[3], line 4``."""
 
 
 class Series:

@@ -17,7 +17,11 @@ def _function_for(name: str) -> Callable[..., Any]:
         return getattr(x, name)(*arguments, **named)
 
     function.__name__ = function.__qualname__ = name
-    function.__doc__ = f"The same as ``x.{name}(...)``."
+    summary = (getattr(Tensor, name).__doc__ or "").partition("\n")[0]
+    function.__doc__ = (
+        f"{summary}\n\nThis is ``x.{name}(...)``, and takes the arguments of `Tensor.{name}`.\n"
+        "It raises `TypeError` if `x` is not a tensor."
+    )
     return function
 
 

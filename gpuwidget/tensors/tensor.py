@@ -21,6 +21,26 @@ from gpuwidget.tensors.view import View, allocate, allocate_pinned
 
 _NUMBERS = (int, float, np.generic)
 
+_REDUCTION_ARGUMENTS = """
+
+    Parameters
+    ----------
+    axis, dim : int or sequence of int, optional
+        The axes to reduce, in NumPy's spelling or PyTorch's. By default it is all of them.
+    keepdim, keepdims : bool
+        Whether each reduced axis stays, with a size of 1.
+    out : None
+        It must be None, which is what NumPy's functions pass.
+    dtype : numpy.dtype or str, optional
+        Cast the elements to this first, and the result afterwards.
+    """
+_NEEDS_ELEMENTS = """
+    Raises
+    ------
+    ValueError
+        If a reduced axis is empty.
+    """
+
 
 class Shape(tuple[int, ...]):
     """A tuple that also equals the list of its sizes."""
@@ -32,6 +52,11 @@ class Shape(tuple[int, ...]):
         return not self == other
 
     __hash__ = tuple.__hash__
+
+
+def _documented(method: Callable[..., Any], doc: str) -> Callable[..., Any]:
+    method.__doc__ = doc
+    return method
 
 
 def _operator(ufunc: np.ufunc, form: str = "") -> Callable[[Any, Any], Any]:
@@ -52,11 +77,11 @@ def _operators(ufunc: np.ufunc) -> tuple[Callable[[Any, Any], Any], ...]:
     return _operator(ufunc), _operator(ufunc, "reflected"), _operator(ufunc, "in place")
 
 
-def _function(ufunc: np.ufunc) -> Callable[[Any], Any]:
-    return lambda self: self._wrap(arithmetic.calculate(ufunc, self._view))
+def _function(ufunc: np.ufunc, doc: str) -> Callable[[Any], Any]:
+    return _documented(lambda self: self._wrap(arithmetic.calculate(ufunc, self._view)), doc)
 
 
-def _reduction(name: reductions.Reduction) -> Callable[..., Any]:
+def _reduction(name: reductions.Reduction, summary: str) -> Callable[..., Any]:
     def method(
         self: Tensor,
         axis: reductions.Axes = None,
@@ -67,24 +92,37 @@ def _reduction(name: reductions.Reduction) -> Callable[..., Any]:
         out: None = None,
         dtype: Any = None,
     ) -> Tensor:
-        """Over some axes, by default all. The keywords are PyTorch's and NumPy's."""
         if out is not None:
             raise TypeError(f"Tensor.{name} has no `out`. Use out.copy_(x.{name}()).")
         view, axes = self.to(dtype=dtype)._view, dim if axis is None else axis
         return self._wrap(reductions.reduce(name, view, axes, keepdim or keepdims)).to(dtype=dtype)
 
-    return method
+    errors = "" if name in ("sum", "mean") else _NEEDS_ELEMENTS
+    return _documented(method, summary + _REDUCTION_ARGUMENTS + errors)
 
 
 def _cast(dtype: DType) -> Callable[[Any], Any]:
-    return lambda self: self.to(dtype=dtype)
+    doc = f"Return a copy as {dtype.name}, or the tensor itself if it has that dtype."
+    return _documented(lambda self: self.to(dtype=dtype), doc)
 
 
 class Tensor:
     """An array on a GPU or the CPU. Make one with `gw.tensor`, `gw.zeros` and the like.
 
-    Operations go into the current stream of the tensor's device and return at once. Their dtypes
-    and results follow NumPy. There is no autograd.
+    It has the operators ``+ - * / // % ** & | ^`` and their in-place forms, ``@``, ``~`` and the
+    comparisons. Broadcasting, dtypes and results follow NumPy. There is no autograd. Operations go
+    into the current stream of the tensor's device, and return at once.
+
+    Indexing by integers, slices, ``None`` and ``...`` gives a view, which shares the tensor's
+    memory. A mask or a list is no index.
+
+    Examples
+    --------
+    >>> x = gw.tensor([[1.0, 2.0], [3.0, 4.0]])
+    >>> row = x[0]
+    >>> row += 1
+    >>> x.tolist()
+    [[2.0, 3.0], [3.0, 4.0]]
     """
 
     __slots__ = ("__weakref__", "_view")
@@ -106,49 +144,60 @@ class Tensor:
 
     @property
     def shape(self) -> Shape:
+        """The size of each axis, as a tuple that also equals the list of them."""
         return Shape(self._view.shape)
 
     @property
     def dtype(self) -> DType:
+        """The type of the elements, as a NumPy dtype such as `gw.float32`."""
         return self._view.dtype
 
     @property
     def device(self) -> Device:
+        """The device that holds the values."""
         return self._view.device
 
     @property
     def ndim(self) -> int:
+        """The number of axes."""
         return len(self._view.shape)
 
     @property
     def nbytes(self) -> int:
+        """The bytes that the elements take together."""
         return self._view.nbytes
 
     @property
     def is_cuda(self) -> bool:
+        """Whether it is on a GPU, real or virtual."""
         return self._view.device.is_cuda
 
     def dim(self) -> int:
+        """Return the number of axes."""
         return self.ndim
 
     def numel(self) -> int:
+        """Return the number of elements."""
         return self._view.size
 
     def element_size(self) -> int:
+        """Return the bytes that one element takes."""
         return self._view.dtype.itemsize
 
     def stride(self) -> tuple[int, ...]:
-        """The step along each axis, in elements."""
+        """Return the step along each axis, in elements."""
         return self._view.strides
 
     def data_ptr(self) -> int:
-        """The address of the first element. On the virtual GPU only kernels can follow it."""
+        """Return the address of the first element. On the virtual GPU only kernels can use it."""
         return sharing.raw_address(self._view)
 
     def is_contiguous(self) -> bool:
+        """Return whether the elements lie row after row with no gaps, as a kernel needs them."""
         return self._view.is_contiguous
 
     def is_pinned(self) -> bool:
+        """Return whether it is in page-locked host memory, as after `pin_memory`."""
         return copies.is_pinned(self._view)
 
     def __len__(self) -> int:
@@ -165,16 +214,33 @@ class Tensor:
     # Values on the host
 
     def numpy(self) -> NDArray[Any]:
-        """The values, after waiting for the current stream. A CPU tensor shares its memory."""
+        """Return the values as a NumPy array, after waiting for the current stream.
+
+        A GPU tensor is copied. A CPU tensor shares its memory with the array.
+
+        Raises
+        ------
+        KernelFault
+            If a kernel has faulted.
+        CudaError
+            If the current stream is being captured. That spoils the capture.
+        """
         if self._view.device.is_cpu:
             return self._view.as_array()
         return copies.to_array(self._view, "Tensor.numpy()")
 
     def tolist(self) -> Any:
+        """Return the values as nested lists, or a number if there are no axes. This waits."""
         return copies.to_array(self._view, "Tensor.tolist()").tolist()
 
     def item(self) -> Any:
-        """The value of a tensor with one element, as a Python number."""
+        """Return the only element as a Python number. This waits.
+
+        Raises
+        ------
+        ValueError
+            Unless there is exactly one element.
+        """
         return self._only_value("Tensor.item()")
 
     def __float__(self) -> float:
@@ -204,9 +270,27 @@ class Tensor:
     def to(
         self, device: Any = None, dtype: Any = None, non_blocking: bool = False, copy: bool = False
     ) -> Self:
-        """The tensor on another device, in another dtype, or both; itself if nothing changes.
+        """Return the tensor on another device, in another dtype, or both.
 
-        The first argument may also be a dtype, or a tensor whose device and dtype to match.
+        Parameters
+        ----------
+        device : gw.Device, str or int, optional
+            By default it stays where it is. This may also be a dtype, or a tensor whose device and
+            dtype to match.
+        dtype : numpy.dtype or str, optional
+            By default it keeps its own.
+        non_blocking : bool
+            Whether a copy from the host returns without waiting for the current stream.
+        copy : bool
+            Whether to copy even if nothing changes. Otherwise the tensor itself is then returned.
+
+        Examples
+        --------
+        >>> x = gw.ones(3)
+        >>> x.to("cpu").device
+        Device('cpu')
+        >>> x.to(gw.float32) is x
+        True
         """
         view = self._view
         if isinstance(device, Tensor):
@@ -222,26 +306,40 @@ class Tensor:
         return self._wrap(target)
 
     def cpu(self) -> Self:
+        """Return a copy on the CPU, or the tensor itself if it is there. A copy waits."""
         return self.to(CPU)
 
     def cuda(self, device: DeviceLike = None, non_blocking: bool = False) -> Self:
-        """The tensor on that GPU. With none named, one that is on a GPU stays where it is."""
+        """Return a copy on a GPU, or the tensor itself if it is there.
+
+        Parameters
+        ----------
+        device : gw.Device, str or int, optional
+            By default a tensor on any GPU stays there, and any other goes to the current one.
+        non_blocking : bool
+            As for `to`.
+        """
         if device is None and self.is_cuda:
             return self
         return self.to(cuda_index(device), non_blocking=non_blocking)
 
     def astype(self, dtype: Any) -> Self:
-        """A copy in another dtype."""
+        """Return a copy in that `dtype`, even if the tensor has it already."""
         return self.to(dtype=dtypes.as_dtype(dtype), copy=True)
 
     def clone(self) -> Self:
+        """Return a contiguous copy on the same device."""
         return self.to(copy=True)
 
     def contiguous(self) -> Self:
+        """Return the tensor itself if it is contiguous, and otherwise a contiguous copy."""
         return self if self._view.is_contiguous else self.clone()
 
     def pin_memory(self) -> Self:
-        """The values in page-locked host memory, which `non_blocking` copies need."""
+        """Return a copy in page-locked host memory, or the tensor itself if it is there.
+
+        A kernel can reach such memory, and a `non_blocking` copy into it does not wait.
+        """
         if self.is_pinned():
             return self
         pinned = allocate_pinned(self._view.shape, self._view.dtype)
@@ -249,22 +347,42 @@ class Tensor:
         return self._wrap(pinned)
 
     def copy_(self, source: Any, non_blocking: bool = False) -> Self:
-        """Overwrite the elements with those of a tensor, array or list, from any device."""
+        """Overwrite the elements with those of `source`, and return the tensor.
+
+        Parameters
+        ----------
+        source : Tensor or array_like
+            From any device. It is broadcast to this tensor's shape, and cast to its dtype.
+        non_blocking : bool
+            Whether a copy from the host, or into a tensor from `pin_memory`, returns without
+            waiting for the current stream.
+
+        Raises
+        ------
+        ValueError
+            If the shapes do not fit, or this tensor is read-only or broadcast.
+        """
         view = source._view if isinstance(source, Tensor) else view_of_data(source, self.dtype)
         copies.copy(self._view, view, non_blocking, "Tensor.copy_() to the CPU")
         return self
 
     def fill_(self, value: Any) -> Self:
+        """Set every element to `value`, and return the tensor. An array is taken as by `copy_`."""
         if not isinstance(value, _NUMBERS):
             return self.copy_(value)
         copies.fill(self._view, arithmetic.as_element(value, self.dtype))
         return self
 
     def zero_(self) -> Self:
+        """Set every element to 0, and return the tensor."""
         return self.fill_(0)
 
     def record_stream(self, stream: Stream) -> None:
-        """Keep the memory from reuse until `stream` is done. Only raw pointers need this."""
+        """Keep the memory from reuse, once the tensor is gone, until `stream` is done with it.
+
+        This is needed only for work that gpuwidget cannot see, such as a kernel that was given a
+        raw address.
+        """
         native = as_native(stream, self._view.device.index)
         if self._view.owner is not None:
             handover.record_stream(self._view.owner, native)
@@ -275,16 +393,47 @@ class Tensor:
     # Views
 
     def reshape(self, *sizes: Any, shape: Any = None) -> Self:
-        """A view if the tensor is contiguous, and otherwise a copy. One size may be -1."""
+        """Return the elements in another shape: a view if they are contiguous, or else a copy.
+
+        Parameters
+        ----------
+        *sizes : int or sequence of int
+            The new shape. One size may be -1, which stands for what is left.
+        shape : sequence of int, optional
+            The same, by name.
+
+        Raises
+        ------
+        ValueError
+            If that shape has another number of elements.
+
+        Examples
+        --------
+        >>> gw.empty(6).reshape(2, -1).shape
+        (2, 3)
+        """
         resolved = layout.resolve_shape(
             self._view, layout.as_sizes(sizes if shape is None else [shape])
         )
         return self._wrap(layout.reshape(copies.contiguous(self._view), resolved))
 
     def flatten(self) -> Self:
+        """Return the elements along one axis: a view if they are contiguous, or else a copy."""
         return self.reshape(self._view.size)
 
     def permute(self, *axes: Any) -> Self:
+        """Return a view with the axes in the order of `axes`.
+
+        Raises
+        ------
+        ValueError
+            Unless each axis is named once.
+
+        Examples
+        --------
+        >>> gw.empty(2, 3, 4).permute(2, 0, 1).shape
+        (4, 2, 3)
+        """
         order = normalize_axis_tuple(layout.as_sizes(axes), self.ndim)
         if len(order) != self.ndim:
             raise ValueError(f"The order {list(order)} must name each of the {self.ndim} axes.")
@@ -309,18 +458,32 @@ class Tensor:
 
     # Arithmetic
 
-    sum, mean = _reduction("sum"), _reduction("mean")
-    max, min = _reduction("max"), _reduction("min")
-    argmax, argmin = _reduction("argmax"), _reduction("argmin")
-    abs = __abs__ = _function(np.absolute)
-    isnan, isinf, isfinite = _function(np.isnan), _function(np.isinf), _function(np.isfinite)
+    sum = _reduction("sum", "Return the sums. Floats are added as float64, and rounded once.")
+    mean = _reduction("mean", "Return the means. Those of integers are float64.")
+    max = _reduction("max", "Return the largest values, without their indices.")
+    min = _reduction("min", "Return the smallest values, without their indices.")
+    argmax = _reduction("argmax", "Return the first maximum's index. Several axes count as one.")
+    argmin = _reduction("argmin", "Return the first minimum's index. Several axes count as one.")
+    abs = __abs__ = _function(np.absolute, "Return the absolute value of each element.")
+    isnan = _function(np.isnan, "Return a boolean tensor that is true at each NaN.")
+    isinf = _function(np.isinf, "Return a boolean tensor that is true at each infinity.")
+    isfinite = _function(np.isfinite, "Return a boolean tensor that is true at each finite value.")
 
     def allclose(
         self, other: Any, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
     ) -> bool:
-        """Whether ``abs(self - other) <= atol + rtol * abs(other)`` everywhere. This waits.
+        """Return whether ``abs(self - other) <= atol + rtol * abs(other)`` everywhere.
 
-        An infinity is close only to itself.
+        This waits, and gives a Python bool. An infinity is close only to itself.
+
+        Parameters
+        ----------
+        other : Tensor or array_like
+            It is broadcast against this tensor.
+        rtol, atol : float
+            The relative and the absolute tolerance.
+        equal_nan : bool
+            Whether NaN is close to NaN.
         """
         term = self._term(np.array(other) if isinstance(other, _NUMBERS) else other)
         if not isinstance(term, View):
@@ -331,9 +494,11 @@ class Tensor:
         return bool((close | (a.isnan() & b.isnan()) if equal_nan else close).all())
 
     def any(self) -> Any:
+        """Return whether any element is not 0, as a boolean tensor with no axes."""
         return (self != 0).sum() > 0
 
     def all(self) -> Any:
+        """Return whether no element is 0, as a boolean tensor with no axes."""
         return (self == 0).sum() == 0
 
     __add__, __radd__, __iadd__ = _operators(np.add)
@@ -346,7 +511,10 @@ class Tensor:
     __and__, __rand__, __iand__ = _operators(np.bitwise_and)
     __or__, __ror__, __ior__ = _operators(np.bitwise_or)
     __xor__, __rxor__, __ixor__ = _operators(np.bitwise_xor)
-    add_, sub_, mul_, div_ = __iadd__, __isub__, __imul__, __itruediv__
+    add_ = _documented(__iadd__, "Do ``self += other``, and return the tensor.")
+    sub_ = _documented(__isub__, "Do ``self -= other``, and return the tensor.")
+    mul_ = _documented(__imul__, "Do ``self *= other``, and return the tensor.")
+    div_ = _documented(__itruediv__, "Do ``self /= other``, and return the tensor.")
     __eq__, __ne__ = _operator(np.equal), _operator(np.not_equal)
     __lt__, __le__ = _operator(np.less), _operator(np.less_equal)
     __gt__, __ge__ = _operator(np.greater), _operator(np.greater_equal)

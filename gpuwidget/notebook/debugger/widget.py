@@ -29,12 +29,30 @@ _WITHOUT_A_KERNEL = """{
 
 
 class DebuggerView(RecordingWidget):
-    """Steps through what `kernel.debug` recorded.
+    """The widget that steps through a `Recording`. Make one to choose where it opens.
 
     Parameters
     ----------
-    step, thread : int
-        Where it opens, in a saved notebook too. Both then follow the page, and can be set.
+    recording : Recording
+        What `Kernel.debug` gave, or the ``debug()`` of a finding, a fault or a verdict.
+    step, thread : int, optional
+        Where it opens, in a saved notebook too. A negative number counts from the end.
+
+    Raises
+    ------
+    TypeError
+        If it is given anything but a recording.
+    IndexError
+        If there is no such step or thread.
+
+    Attributes
+    ----------
+    recording : Recording
+        The one that is shown. It changes when the page asks for another block.
+    step : int
+        The step that is shown. It follows the page, and can be set.
+    thread : int
+        The thread that is chosen. It follows the page, and can be set.
     """
 
     _esm = _SCRIPT

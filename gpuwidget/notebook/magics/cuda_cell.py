@@ -31,20 +31,38 @@ _NOT_DEFINED = (
 
 @no_var_expand  # type: ignore[untyped-decorator, unused-ignore]
 def cuda(line: str, cell: str) -> None:
-    """Compile a cell of CUDA C++, and put each of its kernels in the notebook's namespace.
+    """Compile a cell of CUDA C++. Its kernels become variables, or its ``main()`` is run.
 
     Usage::
 
         %%cuda [--name MODULE] [NVRTC OPTIONS]
         __global__ void scale(float* x, float factor) { x[threadIdx.x] *= factor; }
 
-    Then ``scale[1, 32](x, 2.0)`` launches it. --name also binds the module, which is the way to
+    Then ``scale[1, 32](x, 2.0)`` launches it. ``--name`` also binds the module, which is the way to
     ``__constant__`` variables and to templates: ``MODULE["reduce<float, 256>"]``. Other options,
-    such as ``-DTILE={tile}``, go to the compiler.
+    such as ``-DTILE={tile}``, go to the compiler. A cell that does not compile raises
+    `CompileError`.
 
-    A cell that has a ``main()`` is built by nvcc and run as a program::
+    A cell that has a ``main()`` is built and run as a program. Its exit status is left in
+    ``_exit_code``::
 
-        %%cuda [--check | --step KERNEL] [--timeit] [--stdin TEXT] [NVCC OPTIONS] [-- ARGUMENTS]
+        %%cuda [OPTIONS] [NVCC OPTIONS] [-- ARGUMENTS]
+
+    ``--check``
+        Inspect all its work, as `gw.check` does.
+    ``--step KERNEL``, ``--step KERNEL:3``
+        Show the kernel's first launch, or its third, in the debugger, and keep the recording as
+        ``_recording``.
+    ``--step-block 2,1``
+        Choose the block to record.
+    ``--stdin TEXT``, ``--stdin-file PATH``
+        Give it standard input. Without either, the notebook asks for each line.
+    ``-t``, ``--timeit``
+        Time seven more runs after the first.
+    ``-c OPTIONS``, ``--compiler-args OPTIONS``
+        Give the compiler's options as one word.
+
+    ``%%cu`` is another name for this magic.
     """
     kernel_names.retire((), _NOT_COMPILED)
     text = as_in_the_editor(cell)

@@ -17,7 +17,7 @@ _parser.add_argument("--against")
 
 
 def gpu(line: str) -> Any:
-    """Show the live panel.
+    """Show the live panel, as `gw.Panel` does, and return it.
 
     Usage::
 
@@ -25,6 +25,15 @@ def gpu(line: str) -> Any:
         %gpu --log train.log
         %gpu [--log run.npz] --against good.npz
         panel = %gpu
+
+    The first word is the view to start on.
+
+    ``--device DEVICE``
+        Show this device's memory and properties first.
+    ``--log PATH``
+        Show the tensors in this file instead, and follow it as it grows.
+    ``--against PATH``
+        Open on the Compare view, with this file as the second run.
     """
     from gpuwidget.notebook.panel import Panel
 

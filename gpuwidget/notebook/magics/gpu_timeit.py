@@ -24,16 +24,20 @@ _LEAST_RUN_S = 0.1
 
 @dataclass(frozen=True, repr=False)
 class Timing:
-    """Seconds per loop, with one figure for each run.
+    """What ``%gpu_timeit -o`` returns: seconds per loop, with one figure for each run.
 
     Attributes
     ----------
-    host_seconds
+    loops : int
+        The loops in each run.
+    host_seconds : tuple of float
         Until the statement returned, which may be before the device has started.
-    device_seconds
+    device_seconds : tuple of float
         Between two events in the current stream.
-    total_seconds
+    total_seconds : tuple of float
         Until every stream of the current device had finished.
+    is_virtual : bool
+        Whether these are the virtual GPU's times, which say nothing about a card's speed.
     """
 
     loops: int
@@ -79,9 +83,17 @@ def gpu_timeit(
         STATEMENTS
 
     The code runs once beforehand, untimed, so that its kernels are compiled. It runs in the
-    notebook's namespace, so ``x += 1`` works, and in a function it also sees the locals. Without
-    -n, a run has enough loops to last 0.1 s. There are 7 runs unless -r is given. -q prints
-    nothing, and -o returns the figures.
+    notebook's namespace, so ``x += 1`` works, and in a function it also sees the locals. It cannot
+    be used during a graph capture.
+
+    ``-n LOOPS``
+        The loops in a run. By default there are enough to last 0.1 s.
+    ``-r RUNS``
+        The number of runs. By default there are 7.
+    ``-q``
+        Print nothing.
+    ``-o``
+        Return the figures, as a `Timing`.
     """
     counts, flags = {"r": 7}, ""
     while option := _OPTION.match(line):

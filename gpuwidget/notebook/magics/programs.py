@@ -69,11 +69,14 @@ def has_conditional_main(line: MagicLine, text: str) -> bool:
 
 
 def cuda_group_save(line: str, cell: str) -> None:
-    """Keep the cell as a file of a group. Every program gets the files of the group "shared".
+    """Keep the cell as a source file or a header in a group, for ``%cuda_group_run``.
 
     Usage::
 
         %%cuda_group_save --name FILE --group GROUP
+
+    The name is one such as ``main.cu`` or ``util.h``. ``-n`` and ``-g`` are short for the two
+    options. Every program gets the files of the group ``shared``.
     """
     with as_usage_error():
         parsed = read_line(line, GROUP_OPTION | NAME_OPTION)

@@ -21,14 +21,32 @@ _STYLE = (_STATIC / "report.css").read_text("utf-8")
 
 
 class ReportView(RecordingWidget):
-    """A report's findings, counters and pictures, or two reports side by side.
+    """The widget that shows a `Report`, or two of them side by side.
 
     Parameters
     ----------
-    tab : str
-        ``source``, ``arrays``, ``access``, ``divergence``, ``shared`` or ``model``.
+    report : Report
+        What `Kernel.inspect`, `gw.inspect` or `gw.check` gave.
+    other : Report, optional
+        A second one, to stand beside it.
+    tab : {"source", "arrays", "access", "divergence", "shared", "model"}
+        The picture to start on.
     fixes : bool
         False leaves out the suggested fixes, as for an exercise.
+
+    Raises
+    ------
+    TypeError
+        If it is given anything but reports.
+    traitlets.TraitError
+        If there is no such tab.
+
+    Attributes
+    ----------
+    tab : str
+        The picture that is shown. It can be set.
+    recording : Recording or None
+        The one that "Step through it" last opened.
     """
 
     _esm = _SCRIPT
@@ -60,7 +78,7 @@ class ReportView(RecordingWidget):
         self.observe(self._refresh_still, "tab")
 
     def to_html(self) -> str:
-        """The static form, which needs no script and no kernel."""
+        """Return the static form as HTML, which needs no script and no Python."""
         return self._draw(self.tab)
 
     def __repr__(self) -> str:

@@ -18,16 +18,23 @@ class Track:
     Attributes
     ----------
     name : str or None
+        The name of the print or the watch.
     rank : int or None
-    kind : {"records", "summaries"}
-    pairs, differing : int
-        How many pairs were compared, and how many of them differ.
-    first : Difference, SummaryDifference or None
+        The process that printed it, in the log of a distributed job.
+    kind : str
+        ``records`` for prints, and ``summaries`` for a watch.
+    pairs : int
+        How many pairs were compared.
+    differing : int
+        How many of them differ.
+    first : Difference or SummaryDifference or None
         Where the runs part.
     max_error : float
         The largest error of any pair, within the tolerance or not.
-    only_in_a, only_in_b : int
-        How many have no partner.
+    only_in_a : int
+        How many of the first run's have no partner.
+    only_in_b : int
+        How many of the second run's have no partner.
     """
 
     name: str | None

@@ -14,7 +14,17 @@ from gpuwidget.tensordebug.text.digits import spell_value
 
 @dataclass(frozen=True)
 class Summary:
-    """One row of a watch, with the fields of `gw.watched`. `ordinal` counts them from 1."""
+    """What a watch gave at one time.
+
+    Attributes
+    ----------
+    subject : Subject
+        What was watched, and where.
+    ordinal : int
+        Which of that watch's summaries it is, counted from 1.
+    row : numpy.void
+        The statistics, with the fields of `gw.watched`.
+    """
 
     subject: Subject
     ordinal: int
@@ -22,18 +32,22 @@ class Summary:
 
     @property
     def name(self) -> str | None:
+        """The watch's name, or None if it has none."""
         return self.subject.name
 
     @property
     def graph(self) -> int | None:
+        """The number of the graph that holds the watch, or None outside a graph."""
         return self.subject.graph
 
     @property
     def replay(self) -> int | None:
+        """That graph's replay, counted from 1, or None outside a graph."""
         return int(self.row["replay"]) or None
 
     @property
     def time(self) -> float:
+        """Its time as in `gw.watched`, in seconds since the epoch."""
         return float(self.row["time"])
 
     def __str__(self) -> str:
@@ -49,14 +63,17 @@ class _Parting:
 
     @property
     def name(self) -> str | None:
+        """The name of the print or the watch, as in `a`."""
         return self.a.name
 
     @property
     def replay(self) -> int | None:
+        """The graph's replay, as in `a`, or in `b` if only that knows it."""
         return self.a.replay or self.b.replay
 
     @property
     def ordinal(self) -> int | None:
+        """Which of that name's prints or summaries it is, as in `a`, or else in `b`."""
         return self.a.ordinal or self.b.ordinal
 
 
@@ -66,17 +83,19 @@ class Difference(_Parting):
 
     Attributes
     ----------
-    a, b : Record
-    name, replay, ordinal
-        As in `a`, or in `b` if only that knows the replay or the ordinal.
-    kind : {"shape", "dtype", "values"}
-        The attributes below are set for "values" alone.
+    a : Record
+        The first run's.
+    b : Record
+        The second run's.
+    kind : str
+        What differs: ``shape``, ``dtype`` or ``values``. The attributes below are set for
+        ``values`` alone.
     count : int
         How many values differ beyond the tolerance.
     index : tuple of int
         Where the first of them is.
     max_error : int or float
-        The largest absolute difference among them; infinite if a value is not finite.
+        The largest absolute difference among them. It is infinite if a value is not finite.
     max_index : tuple of int
         Where that is.
     """
@@ -109,12 +128,14 @@ class SummaryDifference(_Parting):
 
     Attributes
     ----------
-    a, b : Summary
-    name, replay, ordinal
-        As for a `Difference`.
-    kind : {"shape", "dtype", "summary"}
+    a : Summary
+        The first run's.
+    b : Summary
+        The second run's.
+    kind : str
+        What differs: ``shape``, ``dtype`` or ``summary``.
     fields : tuple of str
-        For "summary", those that differ beyond the tolerance, such as "max" or "nans".
+        For ``summary``, those that differ beyond the tolerance, such as "max" or "nans".
     """
 
     a: Summary

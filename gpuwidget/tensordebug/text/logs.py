@@ -34,12 +34,17 @@ class WholeLog(Iterator[Record]):
 
 
 def parse_tensor(text: str) -> NDArray[Any]:
-    """The NumPy array of the one ``[TensorDebug]`` record in `text`.
+    """Return the NumPy array of the one ``[TensorDebug]`` record in `text`.
 
     Raises
     ------
     ValueError
         If there is no record, more than one, or a damaged one.
+
+    Examples
+    --------
+    >>> gw.parse_tensor(gw.format_tensor(np.array([1.5, 2.5])))
+    array([1.5, 2.5])
     """
     records = list(islice(parse_log(text, errors="raise"), 2))
     if not records:
@@ -53,15 +58,26 @@ def parse_tensor(text: str) -> NDArray[Any]:
 
 
 def parse_log(text: str, errors: Errors = "warn") -> Iterator[Record]:
-    """Iterate over every ``[TensorDebug]`` record in `text`, whatever else it holds.
+    """Iterate over every ``[TensorDebug]`` record in a text, whatever else it holds.
 
     Parameters
     ----------
     text : str
         A log, or the JSON of a saved notebook.
     errors : {"warn", "raise", "ignore"}
-        A damaged record is skipped with a `LogWarning` that gives its line, raises ValueError,
-        or is skipped silently.
+        A damaged record is skipped with a `LogWarning` that gives its line, raises `ValueError`, or
+        is skipped silently.
+
+    Raises
+    ------
+    TypeError
+        If the text is not a string. For a file, use `read_log`.
+
+    Examples
+    --------
+    >>> text = gw.format_tensor(np.eye(2), "a") + gw.format_tensor(np.zeros(3), "b")
+    >>> list(gw.parse_log(text))
+    [<Record 'a' float64[2, 2]>, <Record 'b' float64[3]>]
     """
     if not isinstance(text, str):
         raise TypeError(
@@ -75,8 +91,28 @@ def parse_log(text: str, errors: Errors = "warn") -> Iterator[Record]:
 def read_log(path: str | os.PathLike[str], errors: Errors = "warn") -> Iterator[Record]:
     """Iterate over every record in a log file, a saved notebook or a ``.npz`` of gpuwidget's.
 
-    A log is read as the iterator advances, so it can be larger than memory. It may be compressed
-    with gzip, bzip2, xz or zstd. `errors` is as for `parse_log`.
+    A log is read as the iterator advances, so it can be larger than memory.
+
+    Parameters
+    ----------
+    path : str or pathlib.Path
+        The file. A log may be compressed with gzip, bzip2, xz or zstd.
+    errors : {"warn", "raise", "ignore"}
+        A damaged record is skipped with a `LogWarning` that gives its line, raises `ValueError`, or
+        is skipped silently.
+
+    Raises
+    ------
+    FileNotFoundError
+        If there is no such file.
+
+    Examples
+    --------
+    >>> with open("train.log", "w") as log:
+    ...     print("epoch 1", file=log)
+    ...     print(gw.format_tensor(np.eye(2), "weights"), file=log)
+    >>> [(record.name, record.line) for record in gw.read_log("train.log")]
+    [('weights', 2)]
     """
     check_errors(errors)
     path = Path(path).expanduser()

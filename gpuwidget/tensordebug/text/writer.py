@@ -18,7 +18,7 @@ _DTYPE_NAMES = {dtype: name.upper() for name, dtype in dtypes.BY_NAME.items()}
 
 
 def format_tensor(array: ArrayLike, name: str | None = None) -> str:
-    """The ``[TensorDebug]`` text of a NumPy array, ending with a newline.
+    """Return the ``[TensorDebug]`` text of a NumPy array, ending with a newline.
 
     Each value has the shortest digits that read back to the same bits.
 
@@ -28,6 +28,23 @@ def format_tensor(array: ArrayLike, name: str | None = None) -> str:
         Of any shape and strides, in a dtype that tensors can have.
     name : str, optional
         Any text of up to 4,096 characters. It reads back unchanged.
+
+    Raises
+    ------
+    TypeError
+        If no tensor can have the dtype, or the name is not a string.
+    ValueError
+        If the name is too long.
+
+    Examples
+    --------
+    >>> print(gw.format_tensor(np.array([1.5, 2.5]), name="x"), end="")
+    [TensorDebug] name  : x
+    [TensorDebug] dtype : FLOAT64
+    [TensorDebug] shape : [2]
+    [TensorDebug] numel : 2
+    [TensorDebug] data  :
+    [1.5, 2.5]
     """
     return "".join(format_chunks(array, name))
 

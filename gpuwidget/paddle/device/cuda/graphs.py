@@ -13,11 +13,22 @@ __all__ = ["CUDAGraph", "is_cuda_graph_supported"]
 
 
 def is_cuda_graph_supported() -> bool:
+    """Return True, since graphs work on a card and on the virtual GPU."""
     return True
 
 
 class CUDAGraph(gw.cuda.CUDAGraph):
-    """Captures the current stream of `place`. `pool_id` is ignored: graphs never share memory."""
+    """A `gw.cuda.CUDAGraph` with Paddle's arguments.
+
+    Parameters
+    ----------
+    place : Place, str or int, optional
+        The device whose current stream is captured. By default it is the current one.
+    mode : {"global", "thread_local", "relaxed"}
+        The default `capture_error_mode`.
+    pool_id : int, optional
+        It is ignored, since graphs never share memory.
+    """
 
     def __init__(
         self, place: DeviceLike = None, mode: str = "thread_local", pool_id: int | None = None
@@ -29,11 +40,12 @@ class CUDAGraph(gw.cuda.CUDAGraph):
     def capture_begin(
         self, pool: object = None, capture_error_mode: str | None = None, *, watch: bool = False
     ) -> None:
+        """Do as `gw.cuda.CUDAGraph.capture_begin` does, with this graph's place and mode."""
         with self._on_device:
             super().capture_begin(pool, capture_error_mode or self._mode, watch=watch)
 
     def print_to_dot_files(self, dirname: Any, flags: int | None = None) -> None:
-        """Write the graph to ``segment_0.dot`` in that folder. `flags` is ignored."""
+        """Write the graph to ``segment_0.dot`` in the folder `dirname`. `flags` is ignored."""
         is_path = isinstance(dirname, str | bytes | os.PathLike)
         folder = Path(os.fsdecode(dirname if is_path else dirname.name))
         folder.mkdir(parents=True, exist_ok=True)
