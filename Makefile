@@ -172,6 +172,7 @@ outputs:
 screenshots: browser
 	.venv/bin/python -m scripts.screenshots
 	.venv/bin/python -m scripts.report_screenshots
+	.venv/bin/python -m scripts.guide_screenshots
 
 lock:
 	.venv/bin/uv pip compile pyproject.toml --extra clang --extra lab --extra programs --group dev \

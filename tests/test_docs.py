@@ -1,4 +1,5 @@
 import re
+import tomllib
 from pathlib import Path
 
 import nbformat
@@ -6,9 +7,11 @@ import pytest
 from nbclient import NotebookClient
 
 import gpuwidget as gw
+from scripts.guides import DOCS, GUIDES, follow, needs_pytorch
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+MANUAL = sorted(page for page in DOCS.rglob("*.md") if DOCS / "_build" not in page.parents)
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *MANUAL]
 NOTEBOOK_CELLS = "(?:ipython|cpp)"
 
 
@@ -16,10 +19,13 @@ def examples(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.S)
 
 
+def each_of(pages):
+    assert pages
+    return pytest.mark.parametrize("page", pages, ids=lambda page: str(page.relative_to(ROOT)))
+
+
 def pages_with(language):
-    found = [page for page in PAGES if examples(page, language)]
-    assert found
-    return pytest.mark.parametrize("page", found, ids=lambda page: page.name)
+    return each_of([page for page in PAGES if page not in GUIDES and examples(page, language)])
 
 
 @pages_with("python")
@@ -39,15 +45,38 @@ def test_the_notebook_examples_run(page, tmp_path):
     assert any(cell.outputs for cell in notebook.cells[1:])
 
 
-def test_the_readme_lists_every_page():
-    readme = PAGES[0].read_text("utf-8")
-    assert [page.name for page in PAGES[1:] if f"](docs/{page.name}) |" not in readme] == []
+# tests/pytorch follows the one that needs PyTorch.
+@each_of([page for page in GUIDES if not needs_pytorch(page)])
+def test_a_guide_shows_what_it_says(page, tmp_path):
+    follow(page, tmp_path)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_guide_that_shows_something_else_fails(tmp_path):
+    page = tmp_path / "guide.md"
+    page.write_text("```python\nprint(1 + 1)\n```\n```text\n3\n```\n```console\n$ echo a\nb\n```\n")
+    with pytest.raises(ValueError, match=r"(?s)has:\n3\s+But it showed:\n2.*has:\nb\s+But it"):
+        follow(page, tmp_path)
+
+
+def test_the_index_links_to_every_page():
+    """A code host does not show Sphinx's tables of contents."""
+    index = (DOCS / "index.md").read_text("utf-8")
+    names = [
+        page.relative_to(DOCS).as_posix() for page in MANUAL if page.parent.name != "reference"
+    ]
+    assert [name for name in names if f"]({name})" not in index] == ["index.md"]
+
+
+def test_the_docs_name_this_version():
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["version"]
+    assert f"\n## {version}\n" in (ROOT / "CHANGELOG.md").read_text("utf-8")
+    assert f"gpuwidget-{version}-py3" in (DOCS / "installing.md").read_text("utf-8")
+
+
+@each_of(PAGES)
 def test_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text("utf-8"), flags=re.S)
-    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
+    for path, anchor in re.findall(r'(?:\]\(|src=")(?!http)([^)"#]*)#?([^)"]*)', prose):
         target = page.parent / path if path else page
         assert target.exists()
         if anchor:
