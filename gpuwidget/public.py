@@ -28,7 +28,6 @@ from gpuwidget.kernels.guest_inspection import inspect
 from gpuwidget.kernels.kernel import Kernel
 from gpuwidget.kernels.module import Module, compile
 from gpuwidget.notebook import formatters as _formatters
-from gpuwidget.tensordebug import node_watching as _node_watching  # noqa: F401
 from gpuwidget.tensordebug.calls import print_tensor, watch
 from gpuwidget.tensordebug.capturing import capture_output
 from gpuwidget.tensordebug.compare import compare

@@ -58,8 +58,12 @@ class CallGraph:
             for name in group
             if len(group) > 1 or name in self._callees[name]
         }
-        self.may_be_plain = {name for name in self.recursive if self._is_short_dispatcher(name)}
-        """Those that are recursive only if a pointer leads back to them."""
+        self.may_be_plain = {
+            name
+            for name in self.recursive
+            if len(self.recursive) == 1 and self._is_short_dispatcher(name)
+        }
+        """The one that is recursive, if only a pointer can lead back to it."""
         self.outlined: list[str] = []
         sites = collections.Counter(name for found in self._callees.values() for name in found)
         inlined_size: dict[str, int] = {}

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from enum import Enum, auto
+from importlib import import_module
 from typing import NamedTuple, TypeAlias
 
 from gpuwidget import drivers
@@ -45,9 +46,11 @@ def watching(
     dispatch: Dispatch, kernel: str, arguments: Sequence[Argument], numbers: Sequence[float] = ()
 ) -> AbstractContextManager[None]:
     """Go around the one node that a dispatch submits. `numbers` are its other inputs."""
-    return (
-        watchers[0](dispatch, kernel, arguments, numbers) if is_watched(dispatch) else nullcontext()
-    )
+    if not is_watched(dispatch):
+        return nullcontext()
+    if not watchers:
+        import_module("gpuwidget.tensordebug.node_watching")
+    return watchers[0](dispatch, kernel, arguments, numbers)
 
 
 def allocate_clean(dispatch: Dispatch, shape: Sizes, dtype: DType, device: Device) -> View:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import gpuwidget as gw
-from gpuwidget.cuda import activity, stopwatch
+from gpuwidget.cuda import activity, native_stream, stopwatch
 
 
 @pytest.fixture(scope="module")
@@ -135,3 +135,14 @@ def test_a_replay_opens_into_its_nodes_where_the_device_can_time_them(spin, entr
         row = rows["node", name]
         edges += row["device_start"], row["device_start"] + row["device_duration"]
     assert np.all(np.diff(edges) > -1e-9)
+
+
+def test_the_default_streams_wait_for_a_blocking_one_is_no_part_of_its_work(spin, entries):
+    blocking = native_stream.create(0, 0, blocking=True)
+    with gw.cuda.ExternalStream(blocking.handle):
+        spin(2**23)
+    gw.zeros(4)
+    rows = entries()
+    assert (
+        rows["memset", "zeroing of 16 bytes"]["device_start"] > end(rows["kernel", "spin"]) - 1e-4
+    )

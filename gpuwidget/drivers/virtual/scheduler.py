@@ -12,7 +12,7 @@ from gpuwidget.drivers.virtual.capture import refuse
 from gpuwidget.drivers.virtual.handles import Handles
 from gpuwidget.drivers.virtual.machine import Machine
 from gpuwidget.drivers.virtual.stream import Capture, VirtualStream
-from gpuwidget.drivers.virtual.timing import run_now
+from gpuwidget.drivers.virtual.timing import run_now, untimed
 from gpuwidget.drivers.virtual.work import Work
 from gpuwidget.drivers.virtual.work_queue import MAX_PENDING, Position
 from gpuwidget.errors import CudaError, Status
@@ -65,10 +65,15 @@ class Scheduler:
         if stream is self.default and self._blocking:
             if captures := self.blocking_captures():
                 refuse(Status.CAPTURE_IMPLICIT, captures)
-            for other in self._blocking:
-                stream.follow(Position.end_of(other.queue))
+            earlier = self._blocking
         elif stream.blocking and stream.capture is None:
-            stream.follow(Position.end_of(self.default.queue))
+            earlier = [self.default]
+        else:
+            return stream
+        # These waits come before the caller's work, and are no part of its time.
+        with untimed():
+            for other in earlier:
+                stream.follow(Position.end_of(other.queue))
         return stream
 
     def blocking_captures(self) -> list[Capture]:

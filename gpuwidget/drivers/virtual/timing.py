@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from gpuwidget.drivers.contract import WorkTimes
 
@@ -15,6 +16,15 @@ class _Submitter(threading.local):
 
 
 submitter = _Submitter()
+
+
+@contextlib.contextmanager
+def untimed() -> Iterator[None]:
+    times, submitter.times = submitter.times, None
+    try:
+        yield
+    finally:
+        submitter.times = times
 
 
 def run_timed(work: Callable[[], object], times: WorkTimes | None) -> None:

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import bisect
 import collections
+import itertools
 from dataclasses import dataclass
 
 from gpuwidget.assembly.effects import Effect
 from gpuwidget.assembly.syntax import TYPE_BITS, Address, Instruction, Register
 from gpuwidget.ptx.analysis.flow import Flow
 
-_MOST_IN_LINE = 128
+_MOST_IN_LINE: float = 128
+_NEIGHBOURS_SHARE = 0.25
 
 
 @dataclass(eq=False)
@@ -31,11 +34,17 @@ def busiest_accesses(flow: Flow) -> dict[Instruction, int]:
     for block in flow.blocks:
         by_depth[depths[block]] += filter(_may_be_long, block.instructions)
     chosen: dict[Instruction, int] = {}
+    groups, room = neighbours_in(flow), _MOST_IN_LINE
     for depth in sorted(by_depth, reverse=True):
-        room = _MOST_IN_LINE - len(chosen)
+        accesses = by_depth[depth]
+        # Neighbours share their check, which is most of the code.
+        leaders = {groups.get(each, each): each for each in reversed(accesses)}
+        costs = [1 if leaders[groups.get(x, x)] is x else _NEIGHBOURS_SHARE for x in accesses]
+        count = bisect.bisect_right([*itertools.accumulate(costs)], room)
         # Outside loops, a part of them would gain too little to pay for its build.
-        if depth or len(by_depth[depth]) <= room:
-            chosen |= dict.fromkeys(by_depth[depth][:room], depth)
+        if depth or count == len(accesses):
+            chosen |= dict.fromkeys(accesses[:count], depth)
+            room -= sum(costs[:count])
     return chosen
 
 

@@ -133,11 +133,6 @@ class Linear:
         )
         return Linear(self.bits, scalars[0], scalars[1], scalars[2], terms)
 
-    @property
-    def has_fixed_steps(self) -> bool:
-        steps = [self.across, *(part for t in self.terms for part in (t.scale, t.inner.across))]
-        return all(isinstance(step, int) for step in steps)
-
     def generalised(self) -> Linear:
         """The shape of this value and of all that differ from it only in their bases."""
         bases = {0, *range(4, 3 + 4 * len(self.terms), 4)}

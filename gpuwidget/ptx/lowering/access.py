@@ -26,7 +26,7 @@ from gpuwidget.ptx.lowering.context import Context, Site
 from gpuwidget.ptx.lowering.frame import Frame
 from gpuwidget.ptx.lowering.own_words import common_offset, own_words
 from gpuwidget.ptx.lowering.places import Place, Route, all_of, each_lane
-from gpuwidget.ptx.lowering.rows import find_rows, may_be_rows
+from gpuwidget.ptx.lowering.rows import find_rows, has_fixed_step, may_be_rows
 from gpuwidget.ptx.lowering.scattered import may_be_scattered, scattered
 from gpuwidget.ptx.native.ir import LANES, Value, first_lane
 from gpuwidget.ptx.native.translation import ROW_BYTES
@@ -161,7 +161,7 @@ def _routes(
     routes: list[Callable[[], Route]] = []
     if isinstance(address, Linear) and may_be_rows(place, address):
         routes.append(lambda: find_rows(frame, place, address, mask).route())
-        if address.has_fixed_steps:
+        if has_fixed_step(address):
             return routes
     if may_be_scattered(place):
         routes.append(lambda: scattered(frame, place, each_lane(frame, address), mask))

@@ -13,7 +13,7 @@ from gpuwidget.ptx.analysis.linear import Linear
 from gpuwidget.ptx.lowering.frame import Frame
 from gpuwidget.ptx.lowering.own_words import common_offset, own_words
 from gpuwidget.ptx.lowering.places import Place, Route, all_of, each_lane
-from gpuwidget.ptx.lowering.rows import Rows, find_rows, may_be_rows
+from gpuwidget.ptx.lowering.rows import Rows, find_rows, has_fixed_step, may_be_rows
 from gpuwidget.ptx.lowering.scattered import may_be_scattered, scattered
 from gpuwidget.ptx.native.ir import LANES, Value
 
@@ -64,7 +64,7 @@ class InLine:
             return own_words(frame, place, start, mask)
         is_close = not place.is_store and 0 < group.reach <= _MOST_FETCHED_BYTES - place.nbytes
         # A step that only the launch knows is then the length of a row that each thread walks.
-        is_walk = is_close and isinstance(address, Linear) and not address.has_fixed_steps
+        is_walk = is_close and isinstance(address, Linear) and not has_fixed_step(address)
         if may_be_rows(place, address) and not (is_walk and may_be_scattered(place)):
             if instruction not in self._depths and place.space not in ("shared", "param"):
                 return None

@@ -95,6 +95,11 @@ class Rows(NamedTuple):
         return ()
 
 
+def has_fixed_step(address: Linear) -> bool:
+    """Whether the distance from one lane to the next is known before the launch."""
+    return isinstance(_flat(address.generalised()).across, int)
+
+
 def may_be_rows(place: Place, address: Linear | Value) -> bool:
     if not isinstance(address, Linear) or place.is_local:
         return False
