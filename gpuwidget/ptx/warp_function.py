@@ -45,7 +45,7 @@ def lower(program: Program, geometry: Geometry, target: Target) -> tuple[str, Fa
         lanes = Lanes(lanes.flow, SerialGeometry(geometry.shape))
     module = IrModule()
     context = Context(IrFunction(module, "kernel", "i1", *KERNEL_ARGUMENTS), lanes, target)
-    function = _WarpFunction(context, has_locals=program.local_bytes > 0 or program.has_stack)
+    function = _WarpFunction(context, program)
     function.write()
     return str(module), Facts(
         parks=any(block.park for block in lanes.flow.blocks),
@@ -59,16 +59,20 @@ def lower(program: Program, geometry: Geometry, target: Target) -> tuple[str, Fa
 
 
 class _WarpFunction:
-    def __init__(self, context: Context, has_locals: bool) -> None:
+    def __init__(self, context: Context, program: Program) -> None:
         self._context, self._code, self._registers = context, context.code, context.registers
         self._lanes, self._blocks = context.lanes, context.lanes.flow.blocks
         self._labels = {block: self._code.label() for block in self._blocks}
-        self._pending = {block: IrVariable(self._code, "i32") for block in self._blocks}
+        # Returns tangle the blocks so that LLVM would spend seconds on giving these registers.
+        self._pending = {
+            block: IrVariable(self._code, "i32", is_volatile=program.has_stack)
+            for block in self._blocks
+        }
         self._done = self._code.label()
         self._searches: dict[tuple[tuple[Block, ...], bool], str] = {}
         self._latches = {block.loop[0]: block for block in self._blocks if block.loop}
         self._parking = [block for block in self._blocks if block.park]
-        self._has_locals = has_locals
+        self._has_locals = program.local_bytes > 0 or program.has_stack
         self.suspends = any(
             block.park is not Park.BARRIER or block in self._lanes.scattered
             for block in self._parking

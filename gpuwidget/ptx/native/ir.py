@@ -306,14 +306,17 @@ def _together(*values: Value) -> Sequence[Value]:
 
 
 class IrVariable:
-    """A value that can be assigned again. LLVM keeps it in registers."""
+    """A value that can be assigned again. LLVM keeps it in registers, unless it is volatile."""
 
-    def __init__(self, code: IrFunction, element: str, lanes: int = 0) -> None:
+    def __init__(
+        self, code: IrFunction, element: str, lanes: int = 0, is_volatile: bool = False
+    ) -> None:
         self._code, self.element, self.lanes = code, element, lanes
+        self._load = "load volatile" if is_volatile else "load"
         self._slot = code.allocate(type_text(element, lanes))
 
     def get(self) -> Value:
-        text = f"load {type_text(self.element, self.lanes)}, {self._slot}"
+        text = f"{self._load} {type_text(self.element, self.lanes)}, {self._slot}"
         return self._code.assign(self.element, self.lanes, text)
 
     def set(self, value: Operand) -> None:
