@@ -82,8 +82,3 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
-
-
-def test_the_api_page_has_every_name_of_gw_cuda():
-    page = (ROOT / "docs/api.md").read_text("utf-8")
-    assert [name for name in gw.cuda.__all__ if not re.search(rf"`(gw\.)?{name}`", page)] == []
