@@ -20,16 +20,19 @@ _host_compiler = jit._host_compiler
 
 
 @functools.cache
-def apple_compiler():
+def apple_compiler(is_for_an_m1=False):
+    """An M1 has instructions that other ARM64 CPUs may lack."""
     _host_compiler()
     for name in C_FUNCTIONS:
         address = ctypes.cast(ctypes.CDLL("libm.so.6")[name], ctypes.c_void_p).value
         llvm.add_symbol(f"_{name}", address)
-    if platform.machine() == "aarch64":
+    is_arm = platform.machine() == "aarch64"
+    if is_arm and is_for_an_m1:
         return jit.Compiler("apple-m1", "", "arm64-apple-darwin23")
     features = llvm.get_host_cpu_features().flatten()
-    return jit.Compiler(llvm.get_host_cpu_name(), features, "x86_64-apple-darwin23")
+    triple = f"{'arm64' if is_arm else 'x86_64'}-apple-darwin23"
+    return jit.Compiler(llvm.get_host_cpu_name(), features, triple)
 
 
 def pytest_configure():
-    jit._host_compiler = apple_compiler
+    jit._host_compiler = functools.partial(apple_compiler, is_for_an_m1=True)
