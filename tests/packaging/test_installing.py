@@ -21,6 +21,7 @@ def run(*command, folder):
         "PATH": os.pathsep.join([str(folder / "env/bin"), *paths]),
         "VIRTUAL_ENV": str(folder / "env"),
         "GPUWIDGET_CACHE_DIR": str(folder / "cache"),
+        "GPUWIDGET_COMPILER": "auto",
     }
     result = subprocess.run(command, cwd=folder, env=variables, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
