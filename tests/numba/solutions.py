@@ -14,6 +14,15 @@ def reverse(out, x, n):
 
 
 @cuda.jit
+def group_sums(out, x, groups):
+    for group in range(cuda.grid(1), groups, cuda.gridsize(1)):
+        total = float32(0)
+        for k in range(4):
+            total += x[4 * group + k]
+        out[group] = total
+
+
+@cuda.jit
 def blur(out, image, width, height):
     x, y = cuda.grid(2)
     if x < width and y < height:
