@@ -89,13 +89,17 @@ def set_host_duration(number: int, lasted: float) -> None:
         _rows["host_duration"][number % _capacity] = lasted
 
 
-def set_device_times(numbers: list[int], starts: list[float], durations: list[float]) -> None:
+def set_device_times(timed: list[tuple[int, float, float]]) -> None:
+    """Each is an entry's number, its start and its duration."""
     global _revision
+    if not timed:
+        return
+    numbers, starts, durations = map(np.array, zip(*timed, strict=True))
     with _lock:
-        kept = np.asarray(numbers) >= oldest()
-        slots = np.asarray(numbers)[kept] % _capacity
-        _rows["device_start"][slots] = np.asarray(starts)[kept]
-        _rows["device_duration"][slots] = np.asarray(durations)[kept]
+        kept = numbers >= oldest()
+        slots = numbers[kept] % _capacity
+        _rows["device_start"][slots] = starts[kept]
+        _rows["device_duration"][slots] = durations[kept]
         _revisions[slots] = _revision = _revision + 1
 
 

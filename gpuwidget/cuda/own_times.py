@@ -57,8 +57,7 @@ def collect() -> None:
         _pending.extendleft(reversed(later))
         _pending_nodes = sum(len(nodes.times.names) for _, _, nodes in later if nodes)
         _next_collection = 2 * len(later) + _COLLECTED_AT_ONCE
-        if timed:
-            activity.set_device_times(*map(list, zip(*timed, strict=True)))
+        activity.set_device_times(timed)
 
 
 def _log_nodes(nodes: Nodes) -> Iterator[tuple[int, float, float]]:

@@ -217,5 +217,4 @@ def collect() -> None:
                     continue
             later.append(lap)
         _unfinished.extendleft(reversed(later))
-        if timed:
-            activity.set_device_times(*map(list, zip(*timed, strict=True)))
+        activity.set_device_times(timed)

@@ -61,8 +61,7 @@ class TimelineReceiver:
                 self._untimed[entry["number"]] = number
                 if len(self._untimed) > activity.CAPACITY:
                     self._untimed.popitem(last=False)
-        if timed:
-            activity.set_device_times(*map(list, zip(*timed, strict=True)))
+        activity.set_device_times(timed)
 
     def _number_for(self, entry: dict[str, Any]) -> int:
         if entry.get("number") in self._untimed:

@@ -56,6 +56,6 @@ def test_an_entry_comes_again_with_its_device_times():
     [update] = drain(feed)
     streams = [update["streams"][int(place)] for place in column([update], "stream")]
     assert streams == [[0, "0x0"], [0, "0xffffffffffffffff"]]
-    activity.set_device_times([number], [5.0], [0.25])
+    activity.set_device_times([(number, 5.0, 0.25)])
     updates = drain(feed)
     assert (column(updates, "number"), column(updates, "deviceDuration")) == ([number], [0.25])
