@@ -27,14 +27,14 @@ class Neighbours:
         return self.highest - self.lowest
 
 
-def busiest_accesses(flow: Flow) -> dict[Instruction, int]:
+def busiest_accesses(flow: Flow, groups: dict[Instruction, Neighbours]) -> dict[Instruction, int]:
     """Those in the deepest loops, each with its depth."""
     depths = collections.Counter(block for latch in flow.blocks for block in latch.loop)
     by_depth: dict[int, list[Instruction]] = collections.defaultdict(list)
     for block in flow.blocks:
         by_depth[depths[block]] += filter(_may_be_long, block.instructions)
     chosen: dict[Instruction, int] = {}
-    groups, room = neighbours_in(flow), _MOST_IN_LINE
+    room = _MOST_IN_LINE
     for depth in sorted(by_depth, reverse=True):
         accesses = by_depth[depth]
         # Neighbours share their check, which is most of the code.

@@ -33,7 +33,8 @@ class _Fetched(NamedTuple):
 class InLine:
     def __init__(self, frame: Frame, flow: Flow) -> None:
         self._frame = frame
-        self._depths, self._neighbours = busiest_accesses(flow), neighbours_in(flow)
+        self._neighbours = neighbours_in(flow)
+        self._depths = busiest_accesses(flow, self._neighbours)
         self._rows: dict[Neighbours, Rows] = {}
         self._fetched: dict[Neighbours, _Fetched] = {}
         self._spent: set[Neighbours] = set()

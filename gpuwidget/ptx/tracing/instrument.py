@@ -24,7 +24,7 @@ from gpuwidget.assembly.syntax import (
 )
 from gpuwidget.compiler.returns import AFTER_DESTRUCTORS, RETURN
 from gpuwidget.ptx.address_space import SHARED_WINDOW
-from gpuwidget.ptx.analysis.accesses import busiest_accesses
+from gpuwidget.ptx.analysis.accesses import busiest_accesses, neighbours_in
 from gpuwidget.ptx.analysis.flow import Flow, is_barrier, member_mask
 from gpuwidget.ptx.linker import Program
 from gpuwidget.ptx.native.ir import LANES
@@ -356,7 +356,8 @@ class Instrumented:
 
 def _reads_in_loops(instructions: list[Instruction]) -> set[Instruction]:
     """The innermost, since each glance lengthens the build."""
-    depths = busiest_accesses(Flow(instructions))
+    flow = Flow(instructions)
+    depths = busiest_accesses(flow, neighbours_in(flow))
     reads = (each for each in depths if depths[each] and each.opcode == "ld")
     return {*itertools.islice(reads, _MOST_GLANCES)}
 
