@@ -8,10 +8,13 @@ NPM := .venv/bin/npm --prefix js
 INSTALLED := .venv/installed
 BUNDLE := gpuwidget/notebook/static/panel.js
 SITE := docs/_build
+# Always afresh, since Sphinx does not repeat the warnings of a page that has not changed.
+SPHINX := .venv/bin/sphinx-build --quiet --fresh-env --fail-on-warning
+MARKDOWN := docs/_markdown
 
 # What `make test` runs, quickest first. Each is a target of its own.
 CHECKS := lint-python lint-imports lint-js types-python types-js
-CHECKS += test-js docs test-python test-stand-in test-notebooks test-browser
+CHECKS += test-js docs test-reference test-python test-stand-in test-notebooks test-browser
 
 # The folders of tests/ that have a part of `make test-gpu` each, such as test-gpu-ptx.
 CARD_PARTS := ptx exercises programs
@@ -22,7 +25,7 @@ BENCHMARKS := builds programs inspector debugger text panel
 .PHONY: bench-engine $(BENCHMARKS:%=bench-%)
 .PHONY: setup lab test test-release test-pytorch test-numba test-versions test-gpu bench
 .PHONY: test-clang test-stand-in-fully test-gpu-device $(CARD_PARTS:%=test-gpu-%) test-gpu-speed
-.PHONY: $(CHECKS) browser calls format messages outputs screenshots lock
+.PHONY: $(CHECKS) browser calls format markdown messages outputs reference screenshots lock
 
 setup: $(BUNDLE)
 
@@ -135,9 +138,12 @@ types-js:
 test-js:
 	$(NPM) test
 
-# Always afresh, since Sphinx does not repeat the warnings of a page that has not changed.
 docs:
-	.venv/bin/sphinx-build --quiet --fresh-env --fail-on-warning docs $(SITE)
+	$(SPHINX) docs $(SITE)
+
+test-reference: markdown
+	diff --recursive --unified --exclude '*.myst' docs/reference $(MARKDOWN)/reference \
+		|| { echo "docs/reference is behind the docstrings. Run: make reference"; false; }
 
 test-python:
 	$(PYTEST) --ignore tests/browser --ignore tests/notebook/lessons $(PYTEST_FLAGS)
@@ -168,6 +174,16 @@ messages:
 
 outputs:
 	.venv/bin/python -m scripts.lesson_outputs
+
+reference: markdown
+	rm -f docs/reference/*.md
+	cp $(MARKDOWN)/reference/*.md docs/reference
+
+# A link to a page of the reference needs its .md file to exist, though nothing reads it.
+markdown: setup
+	rm -rf $(MARKDOWN)
+	touch -a $(patsubst %.myst,%.md,$(wildcard docs/reference/*.myst))
+	$(SPHINX) --builder markdown docs $(MARKDOWN)
 
 screenshots: browser
 	.venv/bin/python -m scripts.screenshots

@@ -16,9 +16,15 @@ extensions = [
     "sphinx.ext.autodoc",
     "sphinx.ext.napoleon",
     "scripts.sphinx_links",
+    "scripts.sphinx_magics",
+    "scripts.sphinx_markdown",
     "scripts.sphinx_pages",
 ]
-exclude_patterns = ["_build"]
+
+# A page of the reference comes from its .myst file. So does the .md beside it, for code hosts.
+source_suffix = {".md": "markdown", ".myst": "markdown"}
+exclude_patterns = ["_build", "_markdown", "reference/*.md"]
+markdown_flavor = "github"
 
 # The same anchors as a code host gives to headings.
 myst_heading_anchors = 4
@@ -26,6 +32,7 @@ myst_heading_anchors = 4
 # A name in single backticks is code, and scripts/sphinx_links.py may make it a link.
 default_role = "py:obj"
 napoleon_google_docstring = False
+napoleon_use_rtype = False
 autodoc_member_order = "bysource"
 
 # One of the theme's packages turns on every logger, and the guides' notebooks have one.

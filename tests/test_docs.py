@@ -10,13 +10,20 @@ import gpuwidget as gw
 from scripts.guides import DOCS, GUIDES, follow, needs_pytorch
 
 ROOT = Path(__file__).parents[1]
-MANUAL = sorted(page for page in DOCS.rglob("*.md") if DOCS / "_build" not in page.parents)
+MANUAL = sorted([*DOCS.glob("*.md"), *DOCS.glob("[!_]*/*.md")])
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *MANUAL]
 NOTEBOOK_CELLS = "(?:ipython|cpp)"
 
 
 def examples(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.S)
+
+
+def anchors_of(page):
+    text = page.read_text("utf-8")
+    headings = re.findall(r"^#+ (.*)", text, re.M)
+    slugs = [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+    return slugs + re.findall(r'<a id="(.*?)">', text)
 
 
 def each_of(pages):
@@ -80,5 +87,4 @@ def test_links_lead_somewhere(page):
         target = page.parent / path if path else page
         assert target.exists()
         if anchor:
-            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M)
-            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+            assert anchor in anchors_of(target)

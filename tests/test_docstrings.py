@@ -23,7 +23,7 @@ import gpuwidget as gw
 pytestmark = pytest.mark.virtual_only
 
 ROOT = Path(__file__).parents[1]
-PAGES = sorted((ROOT / "docs/reference").glob("*.md"))
+PAGES = sorted((ROOT / "docs/reference").glob("*.myst"))
 WITH_EXAMPLES = [
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
     for path in sorted((ROOT / "gpuwidget").rglob("*.py"))
@@ -298,7 +298,7 @@ def test_every_method_and_property_is_in_the_reference():
 
 def test_the_widgets_signatures_are_their_own():
     """They are written out, since Sphinx would show those of traitlets."""
-    page = (ROOT / "docs/reference/widgets.md").read_text("utf-8")
+    page = (ROOT / "docs/reference/widgets.myst").read_text("utf-8")
     written = dict(re.findall(r"autoclass:: (\w+)(.*)", page))
     actual = {}
     for name in written:
@@ -319,5 +319,5 @@ def test_no_property_starts_with_what_sphinx_takes_for_a_type():
 
 
 def test_the_index_lists_every_page():
-    toctree = (ROOT / "docs/reference/index.md").read_text("utf-8").partition("{toctree}")[2]
+    toctree = (ROOT / "docs/reference/index.myst").read_text("utf-8").partition("{toctree}")[2]
     assert sorted([*re.findall(r"^\w+$", toctree, re.M), "index"]) == [page.stem for page in PAGES]
