@@ -23,7 +23,7 @@ CARD_PARTS := ptx exercises programs
 BENCHMARKS := builds programs inspector debugger text panel
 
 .PHONY: bench-engine $(BENCHMARKS:%=bench-%)
-.PHONY: setup lab test test-release test-pytorch test-numba test-versions test-gpu bench
+.PHONY: setup lab test test-release test-slow test-pytorch test-numba test-versions test-gpu bench
 .PHONY: test-clang test-stand-in-fully test-gpu-device $(CARD_PARTS:%=test-gpu-%) test-gpu-speed
 .PHONY: $(CHECKS) browser calls format markdown messages outputs reference screenshots lock
 
@@ -35,7 +35,10 @@ lab: setup
 
 test: $(CHECKS)
 
-test-release: browser test-clang test-pytorch test-numba test-versions test-stand-in-fully
+# Longest first, for `make --jobs`.
+test-release: test-versions test-slow test-pytorch test-clang test-stand-in-fully test-numba
+
+test-slow: browser
 	.venv/bin/pytest -m release $(PYTEST_FLAGS)
 
 # The tests for a card that `make test` only samples. Some instructions need capability 9.0.
@@ -43,14 +46,18 @@ test-stand-in-fully: setup
 	STAND_IN_CARDS=90,90 $(PYTEST) $(CARD_PARTS:%=tests/%) tests/kernels --backend stand-in \
 		-m release $(PYTEST_FLAGS)
 
+# They use the panel that `setup` built. Another build would rewrite it under a running test.
+test-pytorch test-numba test-clang test-versions: setup
+PANEL_IS_BUILT := SKIP_JUPYTER_BUILDER=1
+
 # In an environment of its own, since PyTorch's CUDA builds pin NVIDIA's packages.
 # Extensions need an nvcc of PyTorch's own release of CUDA, and no wheel has CUDA 12's.
 PYTORCH_BUILDS := 2.9.1:cu12 2.14.1:programs
 test-pytorch:
 	set -e; for build in $(PYTORCH_BUILDS); do \
 		$(PYTHON) -m venv --clear .venv-pytorch; \
-		.venv-pytorch/bin/pip install --quiet "torch==$${build%:*}" --editable ".[lab,$${build#*:}]" \
-			expecttest hypothesis ninja pytest pytest-timeout; \
+		$(PANEL_IS_BUILT) .venv-pytorch/bin/pip install --quiet "torch==$${build%:*}" \
+			--editable ".[lab,$${build#*:}]" expecttest hypothesis ninja pytest pytest-timeout; \
 		PATH="$(CURDIR)/.venv-pytorch/bin:$$PATH" pytest --pytorch tests/pytorch \
 			tests/gpu/test_pytorch.py --ignore tests/pytorch/test_extensions.py $(PYTEST_FLAGS); \
 	done
@@ -63,7 +70,7 @@ test-pytorch:
 # Numba pins llvmlite. Its own CUDA target is tried first, since numba-cuda hides it.
 test-numba:
 	$(PYTHON) -m venv --clear .venv-numba
-	.venv-numba/bin/pip install --quiet numba --editable . pytest pytest-timeout
+	$(PANEL_IS_BUILT) .venv-numba/bin/pip install --quiet numba --editable . pytest pytest-timeout
 	.venv-numba/bin/pytest tests/numba/without_numba_cuda.py $(PYTEST_FLAGS)
 	.venv-numba/bin/pip install --quiet "numba-cuda[cu13]==0.30.*"
 	PATH="$(CURDIR)/.venv-numba/bin:$$PATH" pytest --numba tests/numba $(PYTEST_FLAGS)
@@ -74,17 +81,17 @@ CLANG_PARTS += tensordebug tensors notebook/lessons notebook/test_programs.py pr
 CLANG_PARTS += libraries/numerics/test_programs.py
 RANDOM_KERNELS = tests/ptx/differential/test_against_host.py::test_ten_thousand
 WITH_CLANG = PATH="$(CURDIR)/.venv-clang/bin:$$PATH" pytest --compiler clang --numprocesses auto
-test-clang: setup
+test-clang:
 	$(PYTHON) -m venv --clear .venv-clang
 	grep -Ev '^(cuda-|nvidia-|nvtx)' requirements-dev.txt > .venv-clang/requirements.txt
 	.venv-clang/bin/pip install --quiet --no-deps --requirement .venv-clang/requirements.txt
-	.venv-clang/bin/pip install --quiet --no-deps --no-build-isolation --editable .
+	$(PANEL_IS_BUILT) .venv-clang/bin/pip install --quiet --no-deps --no-build-isolation --editable .
 	$(WITH_CLANG) --dist loadfile $(CLANG_PARTS:%=tests/%) $(PYTEST_FLAGS)
 	$(WITH_CLANG) --dist loadfile -m release tests/programs $(PYTEST_FLAGS)
 	$(WITH_CLANG) -m release $(foreach seed,$(shell seq 1000 50 1950),"$(RANDOM_KERNELS)[$(seed)]") \
 		$(PYTEST_FLAGS)
 
-test-versions: setup
+test-versions:
 	.venv/bin/python -m scripts.versions $(VERSIONS)
 
 # For a machine with a card. It installs nothing, so name a Python that has gpuwidget, pytest,

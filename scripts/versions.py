@@ -76,6 +76,8 @@ def run_in(environment, program, *arguments, cards="80,75", **options):
     variables = os.environ | {
         "PATH": f"{programs}{os.pathsep}{os.environ['PATH']}",
         "STAND_IN_CARDS": cards,
+        # uv writes no bytecode, so each of the tests' processes would compile NumPy again.
+        "PYTHONDONTWRITEBYTECODE": "",
     }
     options.setdefault("cwd", environment)
     return subprocess.run([programs / program, *arguments], env=variables, **options)

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
 import venv
 from pathlib import Path
 
@@ -13,15 +14,21 @@ pytestmark = [pytest.mark.release, pytest.mark.timeout(1200)]
 
 ROOT = Path(__file__).parents[2]
 UV = [Path(sys.executable).with_name("uv"), "--system-certs"]
+PROGRAM = r"""
+#include <cstdio>
+__global__ void hello() { printf("thread %d\n", threadIdx.x); }
+int main() { hello<<<1, 2>>>(); return cudaDeviceSynchronize(); }
+"""
 
 
-def run(*command, folder):
+def run(*command, folder, compiler="auto"):
     paths = [path for path in os.get_exec_path() if not path.startswith(sys.prefix)]
     variables = os.environ | {
         "PATH": os.pathsep.join([str(folder / "env/bin"), *paths]),
         "VIRTUAL_ENV": str(folder / "env"),
         "GPUWIDGET_CACHE_DIR": str(folder / "cache"),
-        "GPUWIDGET_COMPILER": "auto",
+        "GPUWIDGET_COMPILER": compiler,
+        "GPUWIDGET_BACKEND": "virtual",
     }
     result = subprocess.run(command, cwd=folder, env=variables, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
@@ -56,6 +63,20 @@ def test_the_tour_runs(installer, source, sources, folder):
     copied = sorted(path.name for path in folder.glob("lessons/*"))
     assert copied == sorted(path.name for path in ROOT.glob("notebooks/*.ipynb"))
     run("jupyter", "execute", "lessons/00-tour.ipynb", folder=folder)
+
+
+def test_every_extra_works_beside_the_others(sources, folder):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    extras = ",".join(project["optional-dependencies"])
+    run("pip", "install", f"gpuwidget[{extras}] @ {sources['wheel']}", folder=folder)
+    run("pip", "check", folder=folder)
+    run("gpuwidget", "lab", "lessons", "--copy-only", folder=folder)
+    run("jupyter", "execute", "lessons/00-tour.ipynb", folder=folder)
+    (folder / "main.cu").write_text(PROGRAM)
+    for compiler, name in ("nvrtc", "NVRTC 12"), ("clang", "Clang"):
+        assert f"Compiler   {name}" in run("gpuwidget", "doctor", folder=folder, compiler=compiler)
+        printed = run("gpuwidget", "run", "--check", "main.cu", folder=folder, compiler=compiler)
+        assert "thread 0\nthread 1\n" in printed
 
 
 def test_with_only_the_packages_that_a_mac_gets(sources, folder):
