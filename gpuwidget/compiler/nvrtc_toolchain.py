@@ -8,6 +8,7 @@ from pathlib import Path
 from gpuwidget.compiler import nvrtc
 from gpuwidget.compiler.ascii_paths import AsciiPaths
 from gpuwidget.compiler.headers import OWN_FOLDER, include_directories
+from gpuwidget.compiler.options import DEBUG_FLAGS
 from gpuwidget.compiler.standard_headers import STANDARD_HEADERS
 from gpuwidget.compiler.toolchain import Binary, Job, RejectedSource, Toolchain, stand_ins_folder
 
@@ -39,7 +40,7 @@ class Nvrtc(Toolchain):
         # stand-ins are files.
         folders = stand_ins_folder(job.scratch), *job.folders, *libraries, job.last_folder
         flags = [
-            *job.flags,
+            *_debugging_once(job.flags),
             *(f"--pre-include={paths.spell(name)}" for name in job.first_headers),
             *(f"--include-path={paths.spell(folder)}" for folder in folders),
         ]
@@ -65,3 +66,9 @@ class Nvrtc(Toolchain):
                 raise
             log = str(rejection)
         return paths.restore(output.read_text("utf-8", "replace")), log
+
+
+def _debugging_once(flags: Sequence[str]) -> list[str]:
+    """NVRTC 12.6 refuses the option twice, and both gpuwidget and the user may give it."""
+    others = [flag for flag in flags if flag not in DEBUG_FLAGS]
+    return others if len(others) == len(flags) else [DEBUG_FLAGS[0], *others]

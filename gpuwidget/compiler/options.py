@@ -11,6 +11,8 @@ from typing import NamedTuple
 
 from gpuwidget.errors import CompileError
 
+DEBUG_FLAGS = ("--device-debug", "-G")
+
 _FOLDER = ("-I", "--include-path", "-isystem", "--system-include")
 _HEADER = ("-include", "--pre-include")
 _MACRO = ("-D", "--define-macro", "-U", "--undefine-macro")
@@ -20,9 +22,11 @@ _WITHOUT_EFFECT = (
     *("-O", "--optimize", "-o", "--output-file", "-Xcompiler", "--compiler-options"),
     *("-arch", "--gpu-architecture", "-code", "--gpu-code", "-gencode", "--generate-code"),
     *("-L", "--library-path", "-Xlinker", "--linker-options", "-ccbin", "-cudart"),
+    # It would cost the build that describes the kernels its names and types.
+    *("-dopt", "--dopt"),
 )
 _SWITCH_WITHOUT_EFFECT = re.compile(
-    r"-O\d|-g|--?run|-m64|-l(?!ineinfo$)\w+|-L.+|-Wno-deprecated-gpu-targets"
+    r"-O\d|-g|--?run|-m64|-l\w+|-L.+|-Wno-deprecated-gpu-targets|--generate-line-info"
     r"|--?(?:expt-)?(?:relaxed-constexpr|extended-lambda)"
 )
 _FOR_ANOTHER_TOOL = ("-Xptxas", "--ptxas-options")

@@ -434,9 +434,9 @@ class Tensor:
         >>> gw.empty(2, 3, 4).permute(2, 0, 1).shape
         (4, 2, 3)
         """
-        order = normalize_axis_tuple(layout.as_sizes(axes), self.ndim)
-        if len(order) != self.ndim:
-            raise ValueError(f"The order {list(order)} must name each of the {self.ndim} axes.")
+        order = normalize_axis_tuple(layout.as_sizes(axes), self.ndim, allow_duplicate=True)
+        if sorted(order) != [*range(self.ndim)]:
+            raise ValueError(f"The order {[*order]} must name each of the {self.ndim} axes once.")
         return self._wrap(layout.permute(self._view, order))
 
     @property

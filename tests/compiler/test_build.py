@@ -77,6 +77,14 @@ def test_an_nvcc_commands_options_work_for_kernels():
     assert (out.item(), module.log) == (2, "")
 
 
+@pytest.mark.parametrize("options", ["-G", "-lineinfo", "--device-debug -G", "-G --dopt=on"])
+def test_options_for_debugging_work_beside_gpuwidgets_own(options):
+    kernel = gw.compile("__global__ void k(int* x) { *x = 7 + threadIdx.x; }", options).k
+    kernel[1, 1](out := gw.zeros(1, dtype="int32"))
+    assert out.item() == 7
+    assert [each.variable for each in kernel.inspect[1, 64](out).findings] == ["x"]
+
+
 def test_builds_from_two_processes_agree_on_an_anonymous_namespace(run_script, cache):
     source = "namespace { __global__ void k() {} }"
     code = f"print(gw.compiler.build({source!r}, 'compute_75', expressions=['k']).symbols['k'])"

@@ -6,11 +6,14 @@ import pytest
 import gpuwidget as gw
 
 PARTS = {"width": 24, "filled": 16, "wait": "__syncthreads();", "row": "t % 16", "guard": ""}
-LOAD_A, LOAD_B, MULTIPLY = 7, 9, 12
+LOAD_A, LOAD_B, MULTIPLY = 7, 8, 10
 
 
 def inspect(value=1.0, **changes):
-    """A 16 by 16 tile times its own first eight columns."""
+    """A 16 by 16 tile times its own first eight columns.
+
+    Each `asm` is one line of the source, since releases of NVRTC differ on which of several it has.
+    """
     part = PARTS | changes
     source = f"""#define AT(x) "r"((unsigned)__cvta_generic_to_shared(&x)) : "memory"
 __global__ void k(const unsigned *in, float *out) {{
@@ -18,13 +21,13 @@ __global__ void k(const unsigned *in, float *out) {{
   unsigned t = threadIdx.x % 32, warp = threadIdx.x / 32, a[4], b[2];
   for (int i = t; warp && i < {part["filled"]} * 8; i += 32) s[i / 8][i % 8] = in[i];
   {part["wait"]} if (warp) return;
-  asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {{%0, %1, %2, %3}}, [%4];"
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {{%0, %1, %2, %3}}, [%4];" \
     : "=r"(a[0]), "=r"(a[1]), "=r"(a[2]), "=r"(a[3]) : AT(s[{part["row"]}][t / 16 * 4]));
-  asm volatile("ldmatrix.sync.aligned.m8n8.x2.trans.shared.b16 {{%0, %1}}, [%2];"
+  asm volatile("ldmatrix.sync.aligned.m8n8.x2.trans.shared.b16 {{%0, %1}}, [%2];" \
     : "=r"(b[0]), "=r"(b[1]) : AT(s[t][0]));
   float c[4] = {{}};
-  {part["guard"]} asm volatile("mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32 "
-    "{{%0,%1,%2,%3}}, {{%4,%5,%6,%7}}, {{%8,%9}}, {{%0,%1,%2,%3}};" : "+f"(c[0]), "+f"(c[1]),
+  {part["guard"]} asm volatile("mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32 " \
+    "{{%0,%1,%2,%3}}, {{%4,%5,%6,%7}}, {{%8,%9}}, {{%0,%1,%2,%3}};" : "+f"(c[0]), "+f"(c[1]), \
     "+f"(c[2]), "+f"(c[3]) : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
   for (int i = 0; i < 4; i++) out[(t / 4 + i / 2 * 8) * 8 + t % 4 * 2 + i % 2] = c[i];
 }}"""

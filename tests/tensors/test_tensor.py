@@ -110,3 +110,9 @@ def test_repr_shows_the_edges_of_a_large_tensor():
     assert repr(gw.tensor([1.5, 2])) == "tensor([1.5, 2. ], dtype=float32, device='cuda:0')"
     shown = repr(gw.arange(6000).reshape(2, 3000))
     assert "[3000, 3001, 3002, ..., 5997, 5998, 5999]], shape=[2, 3000], dtype=int64" in shown
+
+
+@pytest.mark.parametrize("order", [(0, 0), (1,), (0, 1, -1)])
+def test_a_permutation_names_each_axis_once(order):
+    with pytest.raises(ValueError, match="must name each of the 2 axes once"):
+        gw.empty(2, 3).permute(order)

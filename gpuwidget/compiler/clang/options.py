@@ -5,8 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 
-DEBUG = ("--device-debug", "-G")
-
 _FLUSH = "-fgpu-flush-denormals-to-zero"
 # A long option of NVRTC's has a short form too, with one dash.
 _SPELLINGS = {

@@ -12,6 +12,7 @@ from gpuwidget.compiler.clang.diagnostics import missing_header
 from gpuwidget.compiler.clang.libdevice import find_libdevice
 from gpuwidget.compiler.clang.stand_ins import STAND_INS
 from gpuwidget.compiler.headers import OWN_FOLDER
+from gpuwidget.compiler.options import DEBUG_FLAGS
 from gpuwidget.compiler.sources import SOURCE_NAME
 from gpuwidget.compiler.toolchain import Binary, Job, Toolchain, stand_ins_folder
 
@@ -47,7 +48,7 @@ class Clang(Toolchain):
 
     def compile(self, job: Job, expressions: Sequence[str]) -> Binary:
         job = job._replace(code=job.code + instances.pointers_to(expressions))
-        is_debug = any(flag in options.DEBUG for flag in job.flags)
+        is_debug = any(flag in DEBUG_FLAGS for flag in job.flags)
         # Nothing in the result may depend on the scratch folder's name.
         arguments = [*self._arguments(job), "-cuid=gpuwidget", f"-fdebug-prefix-map={job.scratch}="]
         manner = job.architecture, is_debug, SOURCE_NAME.__eq__

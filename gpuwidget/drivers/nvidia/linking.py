@@ -43,5 +43,6 @@ def find_device_runtime() -> Path:
             return path
     raise CompileError(
         f"A kernel that launches kernels needs {_LIBRARY_NAMES[0]}, which is not beside CUDA's "
-        "headers. Install it with `pip install nvidia-cuda-runtime`."
+        "headers. Install it with `pip install nvidia-cuda-runtime` or, for CUDA 12, "
+        '`pip install "nvidia-cuda-runtime-cu12>=12.9"`.'
     )

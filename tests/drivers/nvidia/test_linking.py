@@ -38,6 +38,7 @@ def test_the_image_is_copied_before_the_link_that_owns_it_ends(code, kind, endin
         cuLinkDestroy=lambda link: ctypes.memset(image, 0, 6),
     )
     monkeypatch.setattr(linking, "cuda", driver)
+    monkeypatch.setattr(linking, "find_device_runtime", lambda: Path("libcudadevrt.a"))
     assert linking.link_device_runtime(code) == (0, b"linked")
-    assert inputs == [(f"CU_JIT_INPUT_{kind}", code + ending), bytes(find_device_runtime())]
+    assert inputs == [(f"CU_JIT_INPUT_{kind}", code + ending), b"libcudadevrt.a"]
     assert image.value == b""
