@@ -44,17 +44,17 @@ typedef unsigned short ushort;
 #define LLONG_MAX 0x7FFFFFFFFFFFFFFFLL
 #define ULLONG_MAX 0xFFFFFFFFFFFFFFFFULL
 
-// NVRTC 13.5 fails on its own dot products in a debug build, which every module needs.
+// NVRTC 13.5 fails on its own dot products in a debug build, which every module needs. One overload
+// must not call another, which NVRTC 12.6 fails on.
 #if defined(__CUDACC_DEBUG__) && __CUDA_ARCH__ >= 610
 #define __GW_DOT(name, instruction, T, Left, Right)                                 \
-  inline __device__ T __gpuwidget_##name(T a, T b, T c) {                           \
-    asm(instruction " %0, %1, %2, %0;" : "+r"(c) : "r"(a), "r"(b));                 \
-    return c;                                                                       \
-  }                                                                                 \
   inline __device__ T __gpuwidget_##name(Left a, Right b, T c) {                    \
-    return __gpuwidget_##name(*(T*)&a, *(T*)&b, c);                                 \
+    asm(instruction " %0, %1, %2, %0;" : "+r"(c) : "r"(*(T*)&a), "r"(*(T*)&b));     \
+    return c;                                                                       \
   }
 #define __GW_DOTS(name, instruction, Left)                                          \
+  __GW_DOT(name, instruction ".s32.s32", int, int, int)                             \
+  __GW_DOT(name, instruction ".u32.u32", unsigned, unsigned, unsigned)              \
   __GW_DOT(name, instruction ".s32.s32", int, Left, char4)                          \
   __GW_DOT(name, instruction ".u32.u32", unsigned, u##Left, uchar4)
 __GW_DOTS(dp4a, "dp4a", char4)
