@@ -156,7 +156,7 @@ class Colab:
             failures.append("the tour")
         if run_in(environment, "python", ROOT / "scripts/beside_numba.py", "gpuwidget").returncode:
             failures.append("the panel and kernels beside Numba")
-        uv("pip", "install", "--python", environment, *TOOLS)
+        uv("pip", "install", "--python", environment, f"{wheel}[clang]", *TOOLS)
         # Colab's usual card is a T4.
         runs = [STAND_IN, VIRTUAL] if self.has_gpu else [["tests/kernels"]]
         return outcome(failures + failures_of(runs, environment, "75,80"), environment)
@@ -223,7 +223,7 @@ CHECKS = {
     "cuda-13.0": Suite(pins=["cuda-bindings==13.0.3", "cuda-toolkit==13.0.2"]),
     "colab": Colab(has_gpu=True),
     "colab-without-gpu": Colab(has_gpu=False),
-    "lowest": Lowest([], [STAND_IN, VIRTUAL]),
+    "lowest": Lowest(["clang"], [STAND_IN, VIRTUAL]),
     "lowest-extras": Lowest(["lab", "programs"], [PROGRAMS, [LAB, "tests/browser/test_tour.py"]]),
     # All that PyTorch 2.10 installs of what a compiler needs.
     "cu12-no-extra": Suite(
