@@ -53,7 +53,7 @@ class Toolchain:
     program: str
     """nvcc, or Zig, whose commands are Clang and the linkers."""
     version: str
-    host_options: tuple[str, ...]
+    own_options: tuple[str, ...]
     identity: str
     """Changes whenever the same command might build something else."""
 
@@ -81,7 +81,7 @@ class Toolchain:
                         finish_oldest()
                     log = logs.enter_context(tempfile.TemporaryFile(dir=scratch))
                     process = subprocess.Popen(
-                        [self.program, *self.host_options, *arguments],
+                        [self.program, *self.own_options, *arguments],
                         stdin=subprocess.DEVNULL,
                         stdout=log,
                         stderr=log,
@@ -177,7 +177,11 @@ def _with_nvcc(host_compiler: str | None, driver_release: int | None) -> Toolcha
         )
     settings = [os.environ.get(name) for name in _ENVIRONMENT]
     identity = repr((nvcc, version, compiler, Path(compiler).stat().st_mtime_ns, settings))
-    return Toolchain(nvcc, version, ("-ccbin", host_compiler) if host_compiler else (), identity)
+    options = ["-ccbin", host_compiler] if host_compiler else []
+    if nvcc in _in_wheel():
+        # Installing PyTorch can lower the runtime's wheel alone, within one major release.
+        options.append("-DCCCL_DISABLE_CTK_COMPATIBILITY_CHECK")
+    return Toolchain(nvcc, version, tuple(options), identity)
 
 
 def _find_nvcc(driver_release: int | None) -> tuple[str, str]:

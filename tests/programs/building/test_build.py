@@ -18,6 +18,17 @@ def refusal(source, *options, name="main.cpp"):
 
 
 @pytest.mark.needs_nvidia
+def test_the_runtimes_wheel_may_be_of_another_minor_release_than_nvcc(run_program):
+    source = """
+    #undef CUDART_VERSION
+    #define CUDART_VERSION 13990
+    #include <cuda/std/type_traits>
+    int main() { return cuda::std::rank<int[1][2][3]>::value; }
+    """
+    assert run_program(build([], {"main.cu": source})).returncode == 3
+
+
+@pytest.mark.needs_nvidia
 def test_absent_calls_are_named_unless_main_cannot_reach_them():
     message = str(
         refusal(
