@@ -42,6 +42,7 @@ def run(arguments: argparse.Namespace) -> int:
     folder.mkdir(parents=True, exist_ok=True)
     copied = sum(_copy_if_absent(lesson, folder / lesson.name) for lesson in lessons)
     print(f"Notebooks in {folder}: {copied} copied, {len(lessons) - copied} left as they were.")
+    print(f"Start with {lessons[0].name}.")
     if "--copy-only" not in arguments.words:
         _become_jupyterlab(folder.absolute() / lessons[0].name, options)
     return 0

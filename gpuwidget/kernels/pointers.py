@@ -54,6 +54,8 @@ class Pointers:
         elif foreign.is_gpu_array(value):
             self._check_device(parameter, foreign.device_of(value))
             view = foreign.view_of_gpu_array(value, self._dispatch.stream)
+        elif hasattr(value, "__dlpack__"):
+            raise self._elsewhere(parameter, None)
         else:
             raise Mismatch(
                 TypeError,
@@ -102,15 +104,18 @@ class Pointers:
             self.arguments.append(Argument(parameter.name, view, use))
 
     def _check_device(self, parameter: Parameter, device: int | None) -> None:
+        if device != self._dispatch.device:
+            raise self._elsewhere(parameter, device)
+
+    def _elsewhere(self, parameter: Parameter, device: int | None) -> Mismatch:
         wanted = self._dispatch.device
-        if device != wanted:
-            place = "the CPU" if device is None else f"cuda:{device}"
-            raise Mismatch(
-                ValueError,
-                parameter,
-                f"needs memory on cuda:{wanted}, where the kernel runs, but the tensor is on "
-                f"{place}. Move it with .to('cuda:{wanted}').",
-            )
+        place = "the CPU" if device is None else f"cuda:{device}"
+        return Mismatch(
+            ValueError,
+            parameter,
+            f"needs memory on cuda:{wanted}, where the kernel runs, but the tensor is on "
+            f"{place}. Move it with .to('cuda:{wanted}').",
+        )
 
     def _stage(self, parameter: Parameter, array: NDArray[Any]) -> int:
         _check_elements(parameter, array.dtype)

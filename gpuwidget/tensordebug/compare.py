@@ -86,7 +86,8 @@ class Comparison:
         if not self.pairs and self.only_in_a and self.only_in_b:
             a, b = ({r.rank or 0 for r in run} for run in (self.only_in_a, self.only_in_b))
             yield (
-                "No names match. To ignore them, pair by order."
+                "No names match. To ignore them, pair by order: pair_by='order' in Python, or "
+                "--pair-by order in a terminal."
                 if a & b
                 else "No ranks match, and records are paired within a rank."
             )

@@ -62,6 +62,7 @@ def test_stepping_both_ways_by_mouse_and_keyboard(debugger):
 def test_running_to_a_barrier_a_line_and_a_time(debugger):
     debugger.press("Run to the next barrier")
     expect(debugger.line).to_contain_text("w0\N{EN DASH}1")
+    expect(debugger.story).to_contain_text("with 32 lanes. Thread 0 is in warp 0.")
     expect(debugger.element("tile", 63)).to_have_text("126")
     debugger.press("Run to line 12")
     expect(debugger.story).to_contain_text("with 16 lanes. Thread 0 took no part")

@@ -20,7 +20,8 @@ def test_a_changed_lesson_is_kept_and_a_deleted_one_comes_back(tmp_path, capsys)
     assert main(["lab", str(folder), "--copy-only"]) == 0
     assert changed.read_text() == "my work"
     assert deleted.read_bytes() == NOTEBOOKS[1].read_bytes()
-    assert f"1 copied, {len(NOTEBOOKS) - 1} left as they were" in capsys.readouterr().out
+    said = capsys.readouterr().out
+    assert f"1 copied, {len(NOTEBOOKS) - 1} left as they were.\nStart with 00-tour" in said
 
 
 @pytest.mark.posix_only

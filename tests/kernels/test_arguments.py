@@ -57,6 +57,12 @@ def test_arguments_may_be_named(module):
     assert y.tolist() == [2, 2, 0]
 
 
+class AnotherLibrarysCpuTensor:
+    def __init__(self):
+        array = np.ones(4, np.float32)
+        self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
+
+
 @pytest.mark.parametrize(
     ("name", "make", "error", "words"),
     [
@@ -64,6 +70,7 @@ def test_arguments_may_be_named(module):
         ("x", lambda: np.ones(4), TypeError, "float32 elements, not float64"),
         ("x", lambda: np.ones(4, ">f4"), TypeError, ">f4"),
         ("x", lambda: gw.ones(4, device="cpu"), ValueError, "on the CPU"),
+        ("x", AnotherLibrarysCpuTensor, ValueError, "on the CPU"),
         ("y", lambda: gw.ones([2, 2]).T, ValueError, "contiguous"),
         ("y", lambda: 4, TypeError, "not 4"),
         ("y", lambda: [1.0], TypeError, "not a list"),

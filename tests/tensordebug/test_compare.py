@@ -53,7 +53,7 @@ def test_pairs_go_by_rank_and_name_and_the_first_is_in_a_s_order():
 
 def test_pairing_by_order_ignores_names():
     a, b = run(("x", None, 1)), run((None, None, 1))
-    assert "pair by order" in str(compare(a, b))
+    assert "pair_by='order' in Python, or --pair-by order" in str(compare(a, b))
     assert compare(a, b, pair_by="order")
 
 

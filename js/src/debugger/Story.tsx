@@ -4,7 +4,7 @@ import { sizeOf, spellIndex } from "../report/threads.ts";
 import type { ViewProps } from "./Debugger.tsx";
 import type { Moment } from "./moment.ts";
 import { spellElement } from "./text.ts";
-import { LANES } from "./timeline.ts";
+import { LANES, warpOf } from "./timeline.ts";
 
 const MOST_ACCESSES = 6;
 
@@ -54,6 +54,8 @@ export function Story({ moment, thread, said }: ViewProps & { said: string }) {
 function deedsOf({ recording, accesses, step }: Moment, thread: number): string {
   const { facts, timeline, layout } = recording;
   const who = `Thread ${spellIndex(thread, facts.block)}`;
+  const warp = warpOf(thread);
+  if (warp !== timeline.warp(step)) return `${who} is in warp ${warp}.`;
   if (!timeline.has(step, thread)) return `${who} took no part.`;
   const deeds = [false, true].flatMap((isWrite) => {
     const own = accesses.filter((each) => each.thread === thread && each.isWrite === isWrite);
