@@ -79,6 +79,9 @@ def _spell(number: Any) -> str:
         return "NaN"
     if isinstance(number, np.float16) and math.isfinite(number) and abs(number) >= 1000:
         return f"{float(number):g}"
+    if isinstance(number, np.float32) and abs(number) >= 1e6:
+        # Before NumPy 2.3, str() would write out 16 digits.
+        return np.format_float_scientific(number, trim="-")
     return str(number).removesuffix(".0")
 
 
