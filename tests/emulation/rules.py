@@ -62,7 +62,8 @@ def zeros(count=4):
 def read(pointer, count=4, dtype=np.float32):
     values = np.empty(count, dtype)
     ok(rt.cudaDeviceSynchronize())
-    ok(rt.cudaMemcpy(values, pointer, values.nbytes, TO_HOST))
+    # With an older NumPy, cuda-bindings 12.9.7 takes an array's only element for the address.
+    ok(rt.cudaMemcpy(values.ctypes.data, pointer, values.nbytes, TO_HOST))
     return values.tolist()
 
 

@@ -20,6 +20,7 @@ def copying(body):
     return inspect(source_of(f"__shared__ int s[128];\n{body}", PIPELINE)).findings
 
 
+@pytest.mark.capability(80)
 class TestAsynchronousCopies:
     @pytest.mark.parametrize("warp", [0, 1])
     def test_the_wait_must_come_before_the_barrier(self, warp):
@@ -208,6 +209,7 @@ class TestBarriersForPartOfABlock:
             ("WRITE ARRIVE; READ WAIT;", {"race"}),
         ],
     )
+    @pytest.mark.capability(80)
     def test_an_mbarrier_orders_what_precedes_the_arrival_and_follows_the_wait(self, steps, kinds):
         steps = steps.replace("WRITE", "s[t] = a[t];\n").replace("READ", "b[t] = s[127 - t];\n")
         assert self.kinds(f"__shared__ long long word; INIT;\n{steps}", self.SPLIT) == kinds

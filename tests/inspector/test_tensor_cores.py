@@ -5,6 +5,8 @@ import pytest
 
 import gpuwidget as gw
 
+pytestmark = pytest.mark.capability(80)
+
 PARTS = {"width": 24, "filled": 16, "wait": "__syncthreads();", "row": "t % 16", "guard": ""}
 LOAD_A, LOAD_B, MULTIPLY = 7, 8, 10
 

@@ -25,8 +25,10 @@ _PLATFORMS = {
     "arm64-apple-darwin23": ("apple-m1", "", _POSIX),
     # llvmlite asks for ELF there, but only when it runs on Windows itself.
     "x86_64-pc-windows-msvc-elf": ("haswell", "+avx,+f16c", _WINDOWS),
-    "aarch64-pc-windows-msvc-elf": ("generic", "", _WINDOWS),
 }
+# LLVM 15 aborts on a large frame there, but llvmlite 0.44, which has it, has no wheel for it.
+if llvm.llvm_version_info[0] > 15:
+    _PLATFORMS["aarch64-pc-windows-msvc-elf"] = "generic", "", _WINDOWS
 _SOURCE = """KERNEL k(float *x, double *y, unsigned long long *z, unsigned short *h) {
     __shared__ float s[64];
     int t = threadIdx.x;

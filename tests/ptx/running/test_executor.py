@@ -95,13 +95,15 @@ def test_waiting_for_the_host_is_no_deadlock():
 def test_waiting_for_another_kernel_is_no_deadlock():
     flag = np.zeros(2, np.int32)
     waiter = Program(_WAIT)
-    setter = Program("""KERNEL k(int *flag) {
+    setter = Program("""KERNEL k(volatile int *flag) {
+        flag[1] = 1;
         for (long long start = clock64(); clock64() - start < 600'000'000;);
         *flag = 1;
     }""")
     launches = setter.prepare(1, 1, flag), waiter.prepare(1, 32, flag)
     with ThreadPoolExecutor() as pool:
         pool.submit(setter.executor.run, launches[0])
+        wait_until(lambda: flag[1])
         assert waiter.executor.run(launches[1])
 
 
