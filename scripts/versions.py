@@ -224,7 +224,9 @@ CHECKS = {
     "colab": Colab(has_gpu=True),
     "colab-without-gpu": Colab(has_gpu=False),
     "lowest": Lowest(["clang"], [STAND_IN, VIRTUAL]),
-    "lowest-extras": Lowest(["lab", "programs"], [PROGRAMS, [LAB, "tests/browser/test_tour.py"]]),
+    "lowest-extras": Lowest(
+        ["clang", "lab", "programs"], [PROGRAMS, [LAB, "tests/browser/test_tour.py"]]
+    ),
     # All that PyTorch 2.10 installs of what a compiler needs.
     "cu12-no-extra": Suite(
         pins=[
