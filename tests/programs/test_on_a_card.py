@@ -10,6 +10,7 @@ from elftools.elf.elffile import ELFFile
 
 import gpuwidget as gw
 from gpuwidget.cuda import activity
+from gpuwidget.libraries.files import DRIVER
 from gpuwidget.programs import process
 from gpuwidget.programs.building.build import build
 from gpuwidget.programs.timeline import TimelineReceiver
@@ -68,5 +69,7 @@ def test_what_cuda_has_removed_is_supplied(run_program):
 @pytest.mark.release
 @pytest.mark.stand_in_only
 @pytest.mark.parametrize("source", sorted(SOURCES.glob("*.cu")), ids=lambda path: path.name)
-def test_each_program_that_a_card_is_given_links_with_the_real_runtime(source):
-    assert build([str(source), "-DON_A_CARD"]).bridge is None
+def test_each_program_that_a_card_is_given_links_with_the_real_runtime(source, tmp_path):
+    # A driver's package has this link. No -lcuda is given, since the virtual GPU needs none.
+    (tmp_path / "libcuda.so").symlink_to(Path(os.environ["STAND_IN_FOLDER"], DRIVER))
+    assert build([str(source), "-DON_A_CARD", f"-L{tmp_path}"]).bridge is None

@@ -26,12 +26,13 @@ _LIBRARIES = {
     "nvrtc": "NVRTC",
 }
 _ANY_LIBRARY = "|".join(_LIBRARIES)
+_OF_THE_DRIVER = r"cu[A-Z]"
 _FEATURES = {
     r"cu(Tex|Surf)Ref": "texture and surface references",
     r"cuda(Graphics|GL)": "graphics",
     r"cudaIpc": "memory shared between processes",
     r"_*cuda[A-Z]": "the runtime API",
-    r"cu[A-Z]": "the driver API",
+    _OF_THE_DRIVER: "the driver API",
 } | _LIBRARIES
 _CUDA_LIBRARY = re.compile(rf"cuda$|cudart|cudadevrt|culibos|nvidia-ml|nvToolsExt|{_ANY_LIBRARY}")
 _UNDEFINED = re.compile(r"undefined reference to [`']([^'\n]+)'")
@@ -150,6 +151,10 @@ def unnamed_libraries(log: str, named: Collection[str] = ()) -> list[str]:
     """The options for the libraries that have routines which the linker missed."""
     found = filter(None, map(_library_of, _UNDEFINED.findall(in_nvccs_words(log))))
     return [f"-l{name}" for name in dict.fromkeys(found) if name not in named]
+
+
+def misses_the_driver(log: str) -> bool:
+    return any(re.match(_OF_THE_DRIVER, name) for name in _UNDEFINED.findall(log))
 
 
 def _library_of(symbol: str) -> str | None:
