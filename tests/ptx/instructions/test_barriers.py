@@ -67,6 +67,8 @@ def test_the_phases_and_counts_of_an_mbarrier():
     assert run(body, 6, before=before) == [4, 0, 1, 1, 0, 3]
 
 
+# A sample meets the stand-in as an A100. For 9.0, libcu++ uses `try_wait`, which the engine refuses.
+@pytest.mark.sample
 @pytest.mark.capability(80)
 @pytest.mark.needs_nvidia
 def test_the_standard_librarys_barrier_awaits_copies():
