@@ -46,6 +46,10 @@ _COMMON = {
     UNDEFINED.format("(?:__)?half2?"): "Half precision needs #include <cuda_fp16.h>.",
 }
 _NVRTC = {
+    r"Broken module found": (
+        "That is a fault in NVRTC itself. Release 12.6 has it with libcu++'s atomics and barriers. "
+        "Install NVRTC 12.8 or later, or use atomicAdd and __syncthreads."
+    ),
     r"Instruction 'vote' without '\.sync'": OLD_VOTES,
     # Not if there is host code, where the call is fine.
     r'(?s)\A(?!.*host functions are not allowed).*?"(cuda(?:Device|Thread)Synchronize)"': (

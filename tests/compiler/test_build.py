@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import gpuwidget as gw
-from gpuwidget.compiler import build
+from gpuwidget.compiler import build, nvrtc
 from gpuwidget.compiler.cache import DiskCache
 from gpuwidget.compiler.standard_headers import STANDARD_HEADERS
 from gpuwidget.compiler.toolchains import chosen_toolchain
@@ -156,3 +156,15 @@ def test_dot_products_build_for_the_inspector_too():
     for debug in (False, True):
         Program(source, debug).run(1, 1, x := np.zeros(1, np.int32))
         assert x.item() == 55 + 16
+
+
+@pytest.mark.needs_nvidia
+def test_the_standard_librarys_atomics_run_or_a_newer_nvrtc_is_named():
+    source = """#include <cuda/atomic>
+    __global__ void count(int* x) { cuda::atomic_ref<int>(*x).fetch_add(1); }"""
+    if nvrtc.version() < (12, 8):
+        with pytest.raises(gw.CompileError, match=r"Install NVRTC 12\.8"):
+            gw.compile(source)
+    else:
+        gw.compile(source).count[1, 64](x := gw.zeros(1, "int32"))
+        assert x.tolist() == [64]

@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+import gpuwidget as gw
+from gpuwidget.compiler import nvrtc
 from tests.ptx.rig import Program
 
 both_builds = pytest.mark.parametrize("debug", [False, True], ids=["optimised", "debug"])
@@ -67,11 +69,13 @@ def test_the_phases_and_counts_of_an_mbarrier():
     assert run(body, 6, before=before) == [4, 0, 1, 1, 0, 3]
 
 
-# A sample meets the stand-in as an A100. For 9.0, libcu++ uses `try_wait`, which the engine refuses.
+# A sample meets the stand-in as an A100. For 9.0, libcu++ uses what the engine refuses.
 @pytest.mark.sample
 @pytest.mark.capability(80)
 @pytest.mark.needs_nvidia
 def test_the_standard_librarys_barrier_awaits_copies():
+    if gw.backend() == "cuda" and nvrtc.version() < (12, 8):
+        pytest.xfail("This NVRTC cannot make the debug build that gw.compile needs.")
     before = """#include <cuda/barrier>
     #pragma nv_diag_suppress static_var_with_dynamic_init"""
     body = """__shared__ cuda::barrier<cuda::thread_scope_block> barrier;
