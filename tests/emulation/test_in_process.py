@@ -24,11 +24,12 @@ def test_with_a_card_nothing_is_done(run_script):
 @pytest.mark.virtual_only
 def test_it_is_harmless_twice_and_says_when_it_is_too_late(run_script):
     result = run_script("""
-        import ctypes, os, sys
-        from cuda.pathfinder import load_nvidia_dynamic_lib
+        import ctypes, os, pathlib, sys, nvidia
 
         if os.fork() == 0:
-            sys.modules["torch"] = load_nvidia_dynamic_lib("cudart")
+            # With the cu12 extra, two releases are installed.
+            for path in pathlib.Path(nvidia.__path__[0]).glob("*/lib/libcudart.so.*"):
+                sys.modules["torch"] = ctypes.CDLL(path)
             try:
                 gw.emulate_cuda()
             except RuntimeError as error:

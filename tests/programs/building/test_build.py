@@ -18,10 +18,10 @@ def refusal(source, *options, name="main.cpp"):
 
 
 @pytest.mark.needs_nvidia
-def test_the_runtimes_wheel_may_be_of_another_minor_release_than_nvcc(run_program):
+def test_the_runtimes_wheel_may_be_older_than_nvcc(run_program):
     source = """
     #undef CUDART_VERSION
-    #define CUDART_VERSION 13990
+    #define CUDART_VERSION 13000
     #include <cuda/std/type_traits>
     int main() { return cuda::std::rank<int[1][2][3]>::value; }
     """
