@@ -179,14 +179,18 @@ torch.cuda.synchronize()
 """
 
 
+def run_with_own_cache(script):
+    command = [sys.executable, "-m", "gpuwidget", "run", script.name]
+    environment = os.environ | {"TRITON_CACHE_DIR": str(script.with_name("cache"))}
+    return subprocess.run(
+        command, cwd=script.parent, env=environment, capture_output=True, text=True
+    )
+
+
 def test_a_kernel_prints_and_its_fault_has_its_line_when_the_cache_is_another_files(tmp_path):
     def run(name, length):
         (tmp_path / name).write_text(SCRIPT.format(length))
-        command = [sys.executable, "-m", "gpuwidget", "run", name]
-        environment = os.environ | {"TRITON_CACHE_DIR": str(tmp_path / "cache")}
-        result = subprocess.run(
-            command, cwd=tmp_path, env=environment, capture_output=True, text=True
-        )
+        result = run_with_own_cache(tmp_path / name)
         (tmp_path / name).unlink()
         return result
 
@@ -194,3 +198,16 @@ def test_a_kernel_prints_and_its_fault_has_its_line_when_the_cache_is_another_fi
     fault = run("other.py", 30).stderr
     assert "show, line 6: block (0, 0, 0), thread (30, 0, 0) read x_ptr[30]" in fault
     assert '6 | tl.device_print("x"' in fault
+
+
+def test_another_environments_triton_in_the_cache_is_not_taken_for_the_users_code(tmp_path):
+    summing = SCRIPT.format(30).replace("tl.load(", "tl.sum(tl.load(").replace("32)))", "32))))")
+    (script := tmp_path / "one.py").write_text(summing)
+    assert "show, line 6: block" in run_with_own_cache(script).stderr
+    (other := tmp_path / "site-packages").mkdir()
+    (other / "triton").symlink_to(triton.__path__[0])
+    (ptx,) = tmp_path.glob("cache/*/show.ptx")
+    text = ptx.read_text()
+    assert triton.__path__[0] in text
+    ptx.write_text(text.replace(triton.__path__[0], str(other / "triton")))
+    assert "show, line 6: block" in run_with_own_cache(script).stderr

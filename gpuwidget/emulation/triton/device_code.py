@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import re
+import sys
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -76,6 +77,10 @@ def _with_present_paths(ptx: str, definition: Definition) -> str:
     """Triton's cache goes by text and line, so its PTX may name a file of another day."""
     own, first = Path(definition.file), _LOCATION.search(ptx)
     for number, path in files_of(ptx):
+        if (inside := path.partition("-packages/triton/")[2]) and Path(path) != own:
+            # Environments share the cache, so it may be another copy of Triton's own code.
+            ptx = ptx.replace(f'"{path}"', f'"{Path(sys.modules["triton"].__path__[0], inside)}"')
+            continue
         # A cell's file is named for its text, in a folder that is new in each session.
         present = own if first and number == first[1] else own.with_name(Path(path).name)
         is_gone = not Path(path).exists() and python_sources.is_the_users(str(present))
