@@ -24,7 +24,8 @@ BENCHMARKS := builds programs inspector debugger text panel
 
 .PHONY: bench-engine $(BENCHMARKS:%=bench-%)
 .PHONY: setup lab test test-release test-slow test-pytorch test-numba test-versions test-gpu bench
-.PHONY: test-clang test-stand-in-fully test-gpu-device $(CARD_PARTS:%=test-gpu-%) test-gpu-speed
+.PHONY: test-clang test-random test-stand-in-fully
+.PHONY: test-gpu-device $(CARD_PARTS:%=test-gpu-%) test-gpu-speed
 .PHONY: $(CHECKS) browser calls format markdown messages outputs reference screenshots lock
 
 setup: $(BUNDLE)
@@ -35,11 +36,18 @@ lab: setup
 
 test: $(CHECKS)
 
-# Longest first, for `make --jobs`.
-test-release: test-versions test-slow test-pytorch test-clang test-stand-in-fully test-numba
+# For `make --jobs`, those that keep to one core come first, and the longest first among them.
+# One that still waited for the browser would lose its place.
+test-release: browser
+	$(MAKE) --assume-old browser test-versions test-slow test-pytorch test-numba test-clang \
+		test-stand-in-fully test-random
 
+RANDOM_KERNELS = tests/ptx/differential/test_against_host.py::test_ten_thousand
 test-slow: browser
-	.venv/bin/pytest -m release $(PYTEST_FLAGS)
+	.venv/bin/pytest -m release --deselect $(RANDOM_KERNELS) $(PYTEST_FLAGS)
+
+test-random: setup
+	$(PYTEST) --dist load -m release $(RANDOM_KERNELS) $(PYTEST_FLAGS)
 
 # The tests for a card that `make test` only samples. Some instructions need capability 9.0.
 test-stand-in-fully: setup
@@ -47,7 +55,7 @@ test-stand-in-fully: setup
 		-m release $(PYTEST_FLAGS)
 
 # They use the panel that `setup` built. Another build would rewrite it under a running test.
-test-pytorch test-numba test-clang test-versions: setup
+test-pytorch test-numba test-clang: setup
 PANEL_IS_BUILT := SKIP_JUPYTER_BUILDER=1
 
 # In an environment of its own, since PyTorch's CUDA builds pin NVIDIA's packages.
@@ -79,7 +87,6 @@ test-numba:
 CLANG_PARTS := classics cli compiler cuda debugger drivers exercises inspector kernels paddle ptx
 CLANG_PARTS += tensordebug tensors notebook/lessons notebook/test_programs.py programs
 CLANG_PARTS += libraries/numerics/test_programs.py
-RANDOM_KERNELS = tests/ptx/differential/test_against_host.py::test_ten_thousand
 WITH_CLANG = PATH="$(CURDIR)/.venv-clang/bin:$$PATH" pytest --compiler clang --numprocesses auto
 test-clang:
 	$(PYTHON) -m venv --clear .venv-clang
@@ -91,7 +98,7 @@ test-clang:
 	$(WITH_CLANG) -m release $(foreach seed,$(shell seq 1000 50 1950),"$(RANDOM_KERNELS)[$(seed)]") \
 		$(PYTEST_FLAGS)
 
-test-versions:
+test-versions: browser
 	.venv/bin/python -m scripts.versions $(VERSIONS)
 
 # For a machine with a card. It installs nothing, so name a Python that has gpuwidget, pytest,

@@ -93,6 +93,9 @@ def pytest_configure(config):
     os.environ["GPUWIDGET_VIRTUAL_DEVICES"] = "2"
     # A card has 8 queues by default, and a held stream would hold up those that share its queue.
     os.environ.setdefault("CUDA_DEVICE_MAX_CONNECTIONS", "32")
+    # A make that a test starts is no part of the one that started the tests.
+    for variable in ("MAKEFLAGS", "MAKELEVEL", "MFLAGS"):
+        os.environ.pop(variable, None)
     if config.getoption("backend") == "stand-in":
         from tests.stand_in.build import install
 
