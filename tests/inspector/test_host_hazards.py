@@ -172,6 +172,8 @@ def test_a_forgotten_use_makes_the_check_incomplete(device, monkeypatch, waits):
     with gw.check() as report:
         for at in range(4):
             device[at : at + 1].zero_()
+        # If the other stream ran first, the hazard would be found outright.
+        wait_for_another(gw.cuda.current_stream())
         if waits:
             gw.cuda.synchronize()
         with gw.cuda.Stream():
