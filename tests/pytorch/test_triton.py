@@ -200,11 +200,12 @@ def test_a_kernel_prints_and_its_fault_has_its_line_when_the_cache_is_another_fi
     assert '6 | tl.device_print("x"' in fault
 
 
-def test_another_environments_triton_in_the_cache_is_not_taken_for_the_users_code(tmp_path):
+@pytest.mark.parametrize("folder", ["site-packages", "python"], ids=["installed", "editable"])
+def test_another_environments_triton_in_the_cache_is_not_taken_for_the_users_code(tmp_path, folder):
     summing = SCRIPT.format(30).replace("tl.load(", "tl.sum(tl.load(").replace("32)))", "32))))")
     (script := tmp_path / "one.py").write_text(summing)
     assert "show, line 6: block" in run_with_own_cache(script).stderr
-    (other := tmp_path / "site-packages").mkdir()
+    (other := tmp_path / folder).mkdir()
     (other / "triton").symlink_to(triton.__path__[0])
     (ptx,) = tmp_path.glob("cache/*/show.ptx")
     text = ptx.read_text()

@@ -22,6 +22,8 @@ from gpuwidget.emulation import python_sources
 from gpuwidget.libraries.code import Unit
 from gpuwidget.programs.building.device_code import make_unit
 
+# As it is installed, or in its repository. A folder of the user's may be named triton too.
+_IN_TRITON = re.compile(r".*(?:-packages|/python(?=/triton/language/))/triton/(.+)")
 _INLINE_ASSEMBLY = re.compile(r"// begin inline asm.*?// end inline asm", re.S)
 _LOCATION = re.compile(r"^\s*\.loc\s+(\d+).*", re.M)
 _VECTOR_OF_ONE = re.compile(r"\{ (%\w+) \}")
@@ -77,9 +79,10 @@ def _with_present_paths(ptx: str, definition: Definition) -> str:
     """Triton's cache goes by text and line, so its PTX may name a file of another day."""
     own, first = Path(definition.file), _LOCATION.search(ptx)
     for number, path in files_of(ptx):
-        if (inside := path.partition("-packages/triton/")[2]) and Path(path) != own:
+        if (inside := _IN_TRITON.fullmatch(path)) and Path(path) != own:
             # Environments share the cache, so it may be another copy of Triton's own code.
-            ptx = ptx.replace(f'"{path}"', f'"{Path(sys.modules["triton"].__path__[0], inside)}"')
+            present = Path(sys.modules["triton"].__path__[0], inside[1])
+            ptx = ptx.replace(f'"{path}"', f'"{present}"')
             continue
         # A cell's file is named for its text, in a folder that is new in each session.
         present = own if first and number == first[1] else own.with_name(Path(path).name)

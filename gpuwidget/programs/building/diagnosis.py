@@ -153,8 +153,11 @@ def unnamed_libraries(log: str, named: Collection[str] = ()) -> list[str]:
     return [f"-l{name}" for name in dict.fromkeys(found) if name not in named]
 
 
-def misses_the_driver(log: str) -> bool:
-    return any(re.match(_OF_THE_DRIVER, name) for name in _UNDEFINED.findall(log))
+def unnamed_with_driver(log: str, named: Collection[str]) -> list[str]:
+    """The same with the driver's library, which only a build for a card can lack."""
+    is_missed = any(re.match(_OF_THE_DRIVER, name) for name in _UNDEFINED.findall(log))
+    driver = ["-lcuda"] if is_missed and "cuda" not in named else []
+    return [*unnamed_libraries(log, named), *driver]
 
 
 def _library_of(symbol: str) -> str | None:

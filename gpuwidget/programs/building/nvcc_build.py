@@ -107,10 +107,7 @@ class NvccBuild(Build):
         flags += [f"-L{folder}" for folder in options.library_folders]
         command = [*objects, *flags, *(f"-l{name}" for name in libraries), "-o", str(output)]
         outcome = self._toolchain.run([command], self._scratch)[0]
-        unnamed = diagnosis.unnamed_libraries(outcome.log, libraries)
-        if "cuda" not in libraries and diagnosis.misses_the_driver(outcome.log):
-            unnamed.append("-lcuda")
-        if adds_libraries and unnamed:
+        if adds_libraries and (unnamed := diagnosis.unnamed_with_driver(outcome.log, libraries)):
             outcome = self._toolchain.run([[*command, *unnamed]], self._scratch)[0]
         return self._checked(outcome)
 

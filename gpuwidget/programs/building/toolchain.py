@@ -166,7 +166,8 @@ def find_toolchain(host_compiler: str | None, driver_release: int | None) -> Too
 def _with_nvcc(host_compiler: str | None, driver_release: int | None) -> Toolchain:
     if sys.platform != "linux":
         raise CompileError("gpuwidget builds with nvcc on Linux only, which includes WSL.")
-    nvcc, version = _find_nvcc(driver_release)
+    in_wheel = [*_in_wheel()]
+    nvcc, version = _find_nvcc(in_wheel, driver_release)
     named = host_compiler or os.environ.get("NVCC_CCBIN") or "g++"
     compiler = shutil.which(f"{named}/g++" if Path(named).is_dir() else named)
     if compiler is None:
@@ -178,13 +179,13 @@ def _with_nvcc(host_compiler: str | None, driver_release: int | None) -> Toolcha
     settings = [os.environ.get(name) for name in _ENVIRONMENT]
     identity = repr((nvcc, version, compiler, Path(compiler).stat().st_mtime_ns, settings))
     options = ["-ccbin", host_compiler] if host_compiler else []
-    if nvcc in _in_wheel():
+    if nvcc in in_wheel:
         # Installing PyTorch can lower the runtime's wheel alone, within one major release.
         options.append("-DCCCL_DISABLE_CTK_COMPATIBILITY_CHECK")
     return Toolchain(nvcc, version, tuple(options), identity)
 
 
-def _find_nvcc(driver_release: int | None) -> tuple[str, str]:
+def _find_nvcc(in_wheel: list[str], driver_release: int | None) -> tuple[str, str]:
     if chosen := os.environ.get("GPUWIDGET_NVCC"):
         if not shutil.which(chosen):
             raise CompileError(
@@ -193,10 +194,10 @@ def _find_nvcc(driver_release: int | None) -> tuple[str, str]:
             )
         places = [chosen]
     elif driver_release is None:
-        places = [*_in_wheel(), *_in_toolkit()]
+        places = [*in_wheel, *_in_toolkit()]
     else:
         # A toolkit brings cuBLAS and the other libraries, which a card can use.
-        places = [*_in_toolkit(), *_in_wheel()]
+        places = [*_in_toolkit(), *in_wheel]
 
     unfit = ""
     for nvcc in filter(None, map(shutil.which, places)):
