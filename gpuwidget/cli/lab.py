@@ -8,6 +8,7 @@ from __future__ import annotations
 import argparse
 import importlib.util
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -15,6 +16,7 @@ from pathlib import Path
 
 _PACKAGE = Path(__file__).parents[1]
 _FOLDER = "gpuwidget-lessons"
+_NAMES_A_PLACE = re.compile(r"--(\w+\.)?((root|notebook|preferred)[-_]dir|default_url)\b")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -73,8 +75,10 @@ def _require_jupyterlab() -> None:
 
 
 def _become_jupyterlab(notebook: Path, options: list[str]) -> None:
-    """Jupyter serves the notebook's folder. Paths among the options stay relative to this one."""
+    """Paths among the options stay relative to the current folder."""
     _require_jupyterlab()
+    if not any(map(_NAMES_A_PLACE.match, options)):
+        options = [*_opening_on(notebook), *options]
     sys.stdout.flush()
     # Containers often have no other user than root.
     command = [sys.executable, "-P", "-m", "jupyterlab", "--allow-root", *options, str(notebook)]
@@ -83,6 +87,16 @@ def _become_jupyterlab(notebook: Path, options: list[str]) -> None:
         signal.signal(signal.SIGINT, lambda *_: None)
         sys.exit(subprocess.call(command))
     os.execv(sys.executable, command)
+
+
+def _opening_on(notebook: Path) -> list[str]:
+    """Jupyter would refuse a notebook outside the folder that its own settings name."""
+    return [
+        f"--ServerApp.root_dir={notebook.parent}",
+        "--FileContentsManager.preferred_dir=",
+        # Where no browser opens, the user follows the address that Jupyter prints.
+        f"--LabApp.default_url=/lab/tree/{notebook.name}",
+    ]
 
 
 def _lessons() -> list[Path]:

@@ -1,7 +1,10 @@
 import os
+import re
+import subprocess
 import sys
 from pathlib import Path
 from types import SimpleNamespace
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -32,6 +35,41 @@ def test_jupyterlab_opens_on_the_tour(tmp_path, monkeypatch):
     main(["lab"])
     assert started == [tmp_path / "gpuwidget-lessons/00-tour.ipynb"]
     assert started[0].exists()
+
+
+@pytest.mark.posix_only
+def test_the_printed_address_is_the_tours_whatever_folder_jupyters_settings_name(tmp_path):
+    (work := tmp_path / "home/work").mkdir(parents=True)
+    (tmp_path / "jupyter_server_config.py").write_text(
+        f"c.ServerApp.root_dir = {str(work.parent)!r}\n"
+        f"c.FileContentsManager.preferred_dir = {str(work)!r}\n"
+    )
+    private = {f"JUPYTER_{kind}_DIR": str(tmp_path) for kind in ("CONFIG", "DATA", "RUNTIME")}
+    folder = tmp_path / "my lessons"
+    command = [sys.executable, "-m", "gpuwidget", "lab", folder, "--no-browser", "--port=0"]
+    log = ""
+    with subprocess.Popen(
+        command, env=os.environ | private, stderr=subprocess.PIPE, text=True
+    ) as server:
+        try:
+            for line in server.stderr:
+                log += line
+                if "To access the server" in line:
+                    break
+        finally:
+            server.kill()
+    assert "To access the server" in log
+    assert f"from local directory: {folder}\n" in log
+    assert urlsplit(re.search(r"http://\S+token=\w+", log)[0]).path == "/lab/tree/00-tour.ipynb"
+
+
+@pytest.mark.parametrize("option", ["--notebook-dir=.", "--LabApp.default_url /doc"])
+@pytest.mark.posix_only
+def test_a_place_among_the_options_is_not_overruled(option, tmp_path, monkeypatch):
+    started = []
+    monkeypatch.setattr(os, "execv", lambda _, command: started.extend(command))
+    assert main(["lab", str(tmp_path), *option.split()]) == 0
+    assert started[started.index("--allow-root") + 1 : -1] == option.split()
 
 
 def test_on_windows_the_command_waits_for_jupyterlab(tmp_path, monkeypatch):
@@ -68,7 +106,8 @@ def test_jupyters_options_are_passed_on(words, folder, options, tmp_path, monkey
     monkeypatch.setattr(os, "execv", lambda _, command: started.extend(command))
     assert main(["lab", *words.split()]) == 0
     tour = tmp_path / folder / "00-tour.ipynb"
-    assert started[started.index("--allow-root") + 1 :] == [*options.split(), str(tour)]
+    expected = [*options.split(), str(tour)]
+    assert started[-len(expected) :] == expected
     assert (Path.cwd(), [*tmp_path.iterdir()]) == (tmp_path, [tour.parent])
 
 
