@@ -1,4 +1,4 @@
-"""The virtual GPU's facts under the runtime's names. What is not here is 0."""
+"""The virtual GPU's facts as CUDA's two APIs give them. What is not here is 0."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from gpuwidget.compiler.multiprocessors import A100
 from gpuwidget.drivers.contract import DeviceProperties
+from gpuwidget.drivers.virtual import can_reserve
 
 PITCH_ALIGNMENT = 512
 
@@ -103,8 +104,15 @@ _FEATURES = (
     *("canMapHostMemory", "canUseHostPointerForRegisteredMem", "hostRegisterSupported"),
     *("unifiedAddressing", "managedMemory", "concurrentManagedAccess", "memoryPoolsSupported"),
     *("concurrentKernels", "streamPrioritiesSupported", "cooperativeLaunch"),
-    "virtualMemoryManagementSupported",
 )
+
+
+_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED = 102
+
+
+def driver_only_facts() -> dict[int, int]:
+    """By their numbers in CUdevice_attribute. The runtime has no names for them."""
+    return {_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED: can_reserve()}
 
 
 def _array_facts(kind: str, limits: dict[str, dict[str, int]]) -> list[Fact]:

@@ -79,5 +79,6 @@ def test_a_fault_that_nobody_waited_for_is_reported_at_exit(run_script):
 
 def test_virtual_memory_management_is_refused_off_linux(monkeypatch):
     monkeypatch.setattr(reservations, "sys", SimpleNamespace(platform="darwin"))
+    assert not reservations.can_reserve()
     with pytest.raises(gw.CudaError, match="only on Linux"):
         reservations.Reservation(None, reservations.GRANULE_BYTES)

@@ -216,6 +216,8 @@ def rule_nvml_names_the_same_device():
 
 
 def rule_mapped_memory_keeps_its_values_at_another_address():
+    supported = cu.CUdevice_attribute.CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED
+    assert ok(cu.cuDeviceGetAttribute(supported, 0)) == 1
     wanted, access = cu.CUmemAllocationProp(), cu.CUmemAccessDesc()
     wanted.type = cu.CUmemAllocationType.CU_MEM_ALLOCATION_TYPE_PINNED
     wanted.location.type = access.location.type = cu.CUmemLocationType.CU_MEM_LOCATION_TYPE_DEVICE

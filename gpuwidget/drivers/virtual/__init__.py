@@ -11,7 +11,7 @@ from gpuwidget.drivers.virtual.handles import Handles, new_handle
 from gpuwidget.drivers.virtual.machine import Machine
 from gpuwidget.drivers.virtual.modules import LoadedKernel
 from gpuwidget.drivers.virtual.progress import ProgressBar, hide_progress
-from gpuwidget.drivers.virtual.reservations import GRANULE_BYTES, Backing, Reservation
+from gpuwidget.drivers.virtual.reservations import GRANULE_BYTES, Backing, Reservation, can_reserve
 from gpuwidget.drivers.virtual.stream import VirtualStream
 from gpuwidget.drivers.virtual.unset import Blank
 from gpuwidget.drivers.virtual.work import (
@@ -61,6 +61,7 @@ __all__ = [
     "VirtualDriver",
     "VirtualStream",
     "Work",
+    "can_reserve",
     "children_of",
     "descendants",
     "hide_progress",

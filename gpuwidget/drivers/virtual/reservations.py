@@ -64,8 +64,12 @@ class Reservation:
         self._space.resize(self.pointer, end - self.pointer)
 
 
+def can_reserve() -> bool:
+    return sys.platform == "linux"
+
+
 def _map_pages(owner: object, nbytes: int, is_shared: bool) -> int:
-    if sys.platform != "linux":
+    if not can_reserve():
         raise CudaError(
             Status.NOT_SUPPORTED,
             "The virtual GPU has virtual memory management only on Linux. Use cudaMalloc here.",

@@ -7,7 +7,7 @@ import uuid
 from gpuwidget.drivers.virtual import DEFAULT_PENDING_LIMIT
 from gpuwidget.errors import CudaError, Status
 from gpuwidget.libraries.calls.memory import release
-from gpuwidget.libraries.properties import facts
+from gpuwidget.libraries.properties import driver_only_facts, facts
 from gpuwidget.libraries.state import Device, Runtime
 from gpuwidget.libraries.table import call, put_int, put_text, put_word, require
 from gpuwidget.ptx import DEFAULT_STACK_LIMIT, MAX_LOCAL_BYTES
@@ -73,7 +73,8 @@ def get_attribute(runtime: Runtime, result: int, attribute: int, index: int) -> 
         name or attribute in runtime.enums["CUdevice_attribute"], f"{attribute} is no attribute."
     )
     known = (zip(each.attributes, each.values, strict=True) for each in facts(device, index))
-    put_int(result, next((value for pairs in known for key, value in pairs if key == name), 0))
+    named = (value for pairs in known for key, value in pairs if key == name)
+    put_int(result, next(named, driver_only_facts().get(attribute, 0)))
 
 
 @call("DeviceGetPCIBusId", needs_device=False)
