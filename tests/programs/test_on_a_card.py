@@ -42,7 +42,9 @@ def test_it_is_an_executable_with_the_cards_code_and_the_real_runtime(program):
     assert symbols.get_symbol_by_name("__cudaRegisterFatBinary")[0]["st_shndx"] != "SHN_UNDEF"
 
 
-def test_its_work_reaches_the_timeline_with_host_times(program):
+@pytest.mark.parametrize("stream", ["legacy", "per-thread"])
+def test_its_work_reaches_the_timeline_with_host_times(stream):
+    program = build(["--default-stream", stream], {"main.cu": SOURCE})
     near, far = os.pipe()
     before = time.perf_counter()
     with process.start(program, ["a", "b"], timeline=far) as child:

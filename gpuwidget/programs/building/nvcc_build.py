@@ -102,7 +102,8 @@ class NvccBuild(Build):
             libraries += ["cudart", "cuda", "nvidia-ml"]
         else:
             traced = _TRACED.findall(_TRACER.read_text("utf-8"))
-            flags += ["-Xlinker", ",".join(f"--wrap={name}" for name in traced)]
+            wraps = (f"--wrap={name}{end}" for name in traced for end in ("", "_ptds", "_ptsz"))
+            flags += ["-Xlinker", ",".join(wraps)]
             objects.append(str(_TRACER))
         flags += [f"-L{folder}" for folder in options.library_folders]
         command = [*objects, *flags, *(f"-l{name}" for name in libraries), "-o", str(output)]

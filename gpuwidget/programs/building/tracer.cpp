@@ -1,5 +1,6 @@
 // Linked into a program for a card, between it and the real runtime, to report its work for the
 // timeline. It takes the host's times only, and adds nothing to any stream.
+#undef CUDA_API_PER_THREAD_DEFAULT_STREAM  // It would rename the calls that are wrapped here.
 #include <cuda_runtime_api.h>
 #include <cxxabi.h>
 #include <fcntl.h>
@@ -74,17 +75,19 @@ std::string copy(size_t bytes, cudaMemcpyKind kind) {
 
 }  // namespace
 
-// build.py has the linker send each of these calls to its wrapper.
+// nvcc_build.py has the linker send each of these calls to its wrapper.
 #define WRAP(call, parameters)                     \
   extern "C" cudaError_t __real_##call parameters; \
   extern "C" cudaError_t __wrap_##call parameters
-#define TRACE(call, parameters, arguments, kind, name, stream) \
-  WRAP(call, parameters) {                                     \
-    Entry entry = {kind, name, stream, nanoseconds()};         \
-    return __real_##call arguments;                            \
+#define TRACE_ONE(call, parameters, arguments, kind, name, stream) \
+  WRAP(call, parameters) {                                         \
+    Entry entry = {kind, name, stream, nanoseconds()};             \
+    return __real_##call arguments;                                \
   }
-#define TRACE_LAUNCH(call)                                                             \
-  TRACE(call, (const void* f, dim3 grid, dim3 block, void** a, size_t n, cudaStream_t s), \
+// A file that is built with --default-stream per-thread calls each by a name with a suffix.
+#define TRACE(call, suffix, ...) TRACE_ONE(call, __VA_ARGS__) TRACE_ONE(call##suffix, __VA_ARGS__)
+#define TRACE_LAUNCH(call)                                                                       \
+  TRACE(call, _ptsz, (const void* f, dim3 grid, dim3 block, void** a, size_t n, cudaStream_t s), \
         (f, grid, block, a, n, s), "kernel", name_of(f), s)
 
 WRAP(__cudaRegisterFunction, (void** binary, const char* stub, char* symbol, const char* name,
@@ -110,14 +113,18 @@ TRACE_LAUNCH(__cudaLaunchKernel)
 #endif
 TRACE_LAUNCH(cudaLaunchKernel)
 TRACE_LAUNCH(cudaLaunchCooperativeKernel)
-TRACE(cudaMemcpy, (void* to, const void* of, size_t n, cudaMemcpyKind kind), (to, of, n, kind),
-      "copy", copy(n, kind), nullptr)
-TRACE(cudaMemcpyAsync, (void* to, const void* of, size_t n, cudaMemcpyKind kind, cudaStream_t s),
+TRACE(cudaMemcpy, _ptds, (void* to, const void* of, size_t n, cudaMemcpyKind kind),
+      (to, of, n, kind), "copy", copy(n, kind), nullptr)
+TRACE(cudaMemcpyAsync, _ptsz,
+      (void* to, const void* of, size_t n, cudaMemcpyKind kind, cudaStream_t s),
       (to, of, n, kind, s), "copy", copy(n, kind), s)
-TRACE(cudaMemset, (void* to, int value, size_t n), (to, value, n), "memset", size(n), nullptr)
-TRACE(cudaMemsetAsync, (void* to, int value, size_t n, cudaStream_t s), (to, value, n, s), "memset",
-      size(n), s)
-TRACE(cudaEventRecord, (cudaEvent_t event, cudaStream_t s), (event, s), "record", "record", s)
-TRACE(cudaStreamWaitEvent, (cudaStream_t s, cudaEvent_t event, unsigned flags), (s, event, flags),
-      "wait", "wait", s)
-TRACE(cudaGraphLaunch, (cudaGraphExec_t graph, cudaStream_t s), (graph, s), "replay", "graph", s)
+TRACE(cudaMemset, _ptds, (void* to, int value, size_t n), (to, value, n), "memset", size(n),
+      nullptr)
+TRACE(cudaMemsetAsync, _ptsz, (void* to, int value, size_t n, cudaStream_t s), (to, value, n, s),
+      "memset", size(n), s)
+TRACE(cudaEventRecord, _ptsz, (cudaEvent_t event, cudaStream_t s), (event, s), "record",
+      "record", s)
+TRACE(cudaStreamWaitEvent, _ptsz, (cudaStream_t s, cudaEvent_t event, unsigned flags),
+      (s, event, flags), "wait", "wait", s)
+TRACE(cudaGraphLaunch, _ptsz, (cudaGraphExec_t graph, cudaStream_t s), (graph, s), "replay",
+      "graph", s)
