@@ -111,10 +111,16 @@ def _find_nth_bit(_: Instruction, mask: Value, base: Value, offset: Value) -> Va
     return exists.select(is_downward.select((position + start) ^ 31, position + start), -1)
 
 
+def _field_place(instruction: Instruction, context: Context, bits: int) -> list[Value]:
+    """PTX takes the low bytes of the position and the length. For 64 bits, an H100 takes all."""
+    place = [context.read(x, "u32") for x in instruction.sources[-2:]]
+    return place if bits == 64 else [each & 0xFF for each in place]
+
+
 @lowers("bfe", "s32 s64 u32 u64", 4)
 def _extract_field(instruction: Instruction, context: Context) -> None:
     a = context.read(instruction.sources[0], instruction.types[0])
-    position, length = (context.read(x, "u32") & 0xFF for x in instruction.sources[1:])
+    position, length = _field_place(instruction, context, a.bits)
     kept = _low_bits(a, length)
     field = _shift("ashr" if is_signed(instruction) else "lshr", a, position) & kept
     if is_signed(instruction):
@@ -125,7 +131,7 @@ def _extract_field(instruction: Instruction, context: Context) -> None:
 @lowers("bfi", f"{BITS} b8", 5)
 def _insert_field(instruction: Instruction, context: Context) -> None:
     field, base = (context.read(x, instruction.types[0]) for x in instruction.sources[:2])
-    position, length = (context.read(x, "u32") & 0xFF for x in instruction.sources[2:])
+    position, length = _field_place(instruction, context, base.bits)
     changed = _shift("shl", _low_bits(base, length), position)
     context.write(
         instruction.operands[0], base & ~changed | _shift("shl", field, position) & changed

@@ -61,12 +61,15 @@ def test_counting(bits):
 
 @pytest.mark.parametrize("kind", ["s32", "u32", "s64", "u64"])
 def test_fields(kind):
+    # As an H100 answers. The manual has 256 for 64 bits too.
+    wrap = 256 if kind[1:] == "32" else 2**32
+
     def insert(a, b, position, length):
-        changed = 2 ** (length % 256) - 1 << position % 256
-        return b & ~changed | a << position % 256 & changed
+        changed = 2 ** (length % wrap) - 1 << position % wrap
+        return b & ~changed | a << position % wrap & changed
 
     def extract(a, position, length):
-        return field(a, position % 256, length % 256, kind[0] == "s")
+        return field(a, position % wrap, length % wrap, kind[0] == "s")
 
     values = edges(kind)
     check(f"bfe.{kind} d, a, b, c", f"{kind} {kind} u32 u32", extract, [values, *[POSITIONS] * 2])
