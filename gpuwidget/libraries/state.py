@@ -190,7 +190,7 @@ class Runtime:
         except CudaError as error:
             if name.startswith("nvml"):
                 return _NVML_INVALID_ARGUMENT
-            code = _DRIVERS_CODES.get(error.code, error.code) if is_drivers(name) else error.code
+            code = self.code_from(name, error.code)
             cause = capture_errors.CAUSES.get(code, "").format(call="It")
             # A fault has been explained already.
             if (
@@ -203,6 +203,11 @@ class Runtime:
         if not is_drivers(name):
             thread.last_error = code
         return code
+
+    def code_from(self, call: str, code: int) -> int:
+        # CUDA 13's runtime gives the driver's code for a launch's sizes.
+        is_passed_on = code == Status.INVALID_CONFIGURATION and self.api.release >= 13000
+        return _DRIVERS_CODES.get(code, code) if is_drivers(call) or is_passed_on else code
 
     def _claim_process(self) -> None:
         if self._pid:

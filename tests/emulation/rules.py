@@ -142,6 +142,33 @@ def rule_a_wait_spoils_a_capture():
     assert (rt.cudaStreamSynchronize(stream)[0], rt.cudaStreamEndCapture(stream)[0]) == (900, 901)
 
 
+def rule_each_call_in_a_global_capture_has_an_h100s_status():
+    other, event = ok(cu.cuStreamCreate(1)), ok(cu.cuEventCreate(0))
+    device, host = ok(cu.cuMemAlloc(64)), ok(cu.cuMemHostAlloc(64, 0))
+    pooled = ok(cu.cuMemAllocAsync(64, other))
+    ok(cu.cuEventRecord(event, other))
+    ok(cu.cuCtxSynchronize())
+    mode = cu.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_GLOBAL
+    # The call's status, and that of ending the capture.
+    for number, (call, statuses) in enumerate(
+        [
+            (lambda own: cu.cuStreamBeginCapture(own, mode), (401, 0)),
+            (lambda own: cu.cuMemFreeAsync(pooled, own), (1, 0)),
+            (lambda own: cu.cuStreamWaitEvent(own, event, 0), (905, 901)),
+            (lambda _: cu.cuMemGetInfo(), (0, 0)),
+            (lambda _: cu.cuMemFree(device), (900, 901)),
+            (lambda _: cu.cuMemHostAlloc(64, 0), (900, 901)),
+            (lambda _: cu.cuMemFreeHost(host), (900, 901)),
+            (lambda _: cu.cuStreamQuery(other), (900, 901)),
+            (lambda _: cu.cuStreamSynchronize(other), (900, 901)),
+            (lambda _: cu.cuEventQuery(event), (900, 901)),
+            (lambda _: cu.cuCtxSynchronize(), (900, 901)),
+        ]
+    ):
+        ok(cu.cuStreamBeginCapture(stream := ok(cu.cuStreamCreate(1)), mode))
+        assert (call(stream)[0], cu.cuStreamEndCapture(stream)[0]) == statuses, number
+
+
 def rule_the_last_error_is_kept_until_it_is_read():
     rt.cudaGetLastError()
     statuses = rt.cudaSetDevice(1000), rt.cudaPeekAtLastError(), rt.cudaGetLastError()

@@ -74,7 +74,7 @@ def launch_from_chevrons(runtime: Runtime, *arguments: int) -> None:
         failed = FailedLaunch(error, runtime.site, count=0)
         failed = runtime.failed_launches.setdefault((failed.site, error.code), failed)
         failed.count += 1
-        runtime.thread.last_error = error.code
+        runtime.thread.last_error = runtime.code_from(runtime.thread.call, error.code)
         if failed not in runtime.thread.unread_launches:
             runtime.thread.unread_launches.append(failed)
 

@@ -168,14 +168,15 @@ void errors() {
   EXPECT(!strcmp(cudaGetErrorName(cudaErrorInvalidPitchValue), "cudaErrorInvalidPitchValue"));
   EXPECT(!strcmp(cudaGetErrorString(cudaErrorInvalidPitchValue), "invalid pitch argument"));
   EXPECT(!strcmp(cudaGetErrorString(cudaSuccess), "no error"));
+  auto bad_sizes = CUDART_VERSION >= 13000 ? cudaErrorInvalidValue : cudaErrorInvalidConfiguration;
   nothing<<<1, 1025>>>();
   OK(cudaDeviceSynchronize());
   std::thread([] { OK(cudaPeekAtLastError()); }).join();
-  GIVES(cudaPeekAtLastError(), cudaErrorInvalidConfiguration);
-  GIVES(cudaGetLastError(), cudaErrorInvalidConfiguration);
+  GIVES(cudaPeekAtLastError(), bad_sizes);
+  GIVES(cudaGetLastError(), bad_sizes);
   OK(cudaGetLastError());
   nothing<<<0, 1>>>();
-  GIVES(cudaGetLastError(), cudaErrorInvalidConfiguration);
+  GIVES(cudaGetLastError(), bad_sizes);
   void* huge = &huge;
   FAILS(cudaMalloc(&huge, size_t(1) << 45), cudaErrorMemoryAllocation);
   FAILS(cudaMemcpy(numbers, &huge, 4, cudaMemcpyKind(7)), cudaErrorInvalidMemcpyDirection);
