@@ -106,8 +106,8 @@ def test_jupyters_options_are_passed_on(words, folder, options, tmp_path, monkey
     monkeypatch.setattr(os, "execv", lambda _, command: started.extend(command))
     assert main(["lab", *words.split()]) == 0
     tour = tmp_path / folder / "00-tour.ipynb"
-    expected = [*options.split(), str(tour)]
-    assert started[-len(expected) :] == expected
+    expected = [*lab._opening_on(tour), *options.split(), str(tour)]
+    assert started[started.index("--allow-root") + 1 :] == expected
     assert (Path.cwd(), [*tmp_path.iterdir()]) == (tmp_path, [tour.parent])
 
 
