@@ -71,10 +71,11 @@ def launch_from_chevrons(runtime: Runtime, *arguments: int) -> None:
     except CudaError as error:
         if not runtime.caller.is_seen_to_exit:
             raise
-        failed = FailedLaunch(error, runtime.site, count=0)
-        failed = runtime.failed_launches.setdefault((failed.site, error.code), failed)
+        code = runtime.code_from(runtime.thread.call, error.code)
+        failed = FailedLaunch(CudaError(code, error.detail), runtime.site, count=0)
+        failed = runtime.failed_launches.setdefault((failed.site, code), failed)
         failed.count += 1
-        runtime.thread.last_error = runtime.code_from(runtime.thread.call, error.code)
+        runtime.thread.last_error = code
         if failed not in runtime.thread.unread_launches:
             runtime.thread.unread_launches.append(failed)
 
